@@ -1,0 +1,1 @@
+"""Gatepost: allow, ask or deny each tool call of a coding agent, from what the call would really do."""

@@ -1,0 +1,53 @@
+"""What the shell walker and the program specs tell each other about one simple command."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from gatepost.model.effects import Access, Connect, Opaque, Repository, Run, Span
+from gatepost.model.words import Word
+
+
+class Feed(Enum):
+    """Where standard input comes from, when it is not a here-document."""
+
+    INHERITED = "inherited"
+    PIPE = "pipe"
+    FILE = "file"
+
+
+class Command(NamedTuple):
+    """A simple command with its words expanded, in one of the folders where it could run."""
+
+    words: tuple[Word, ...]
+    """Never empty."""
+    cwd: str | None
+    span: Span
+    stdin: Feed | Word = Feed.INHERITED
+    """A word is the text of a here-document or here-string."""
+    assignments: tuple[tuple[str, Word], ...] = ()
+    """Variables that the call has put into this command's environment."""
+    wrapped_in: tuple[Word, ...] = ()
+    carried: bool = False
+    remote: bool = False
+    """It runs on another machine or in a container, so its paths are not this disk's."""
+
+
+class NestedScript(NamedTuple):
+    """Shell text that a program runs in a new shell, as `bash -c` does."""
+
+    text: Word
+    setting: Command
+    """The folder, input, environment and wrappers that it runs with. Its words become `$0`, `$1` and so on."""
+
+
+class Description(NamedTuple):
+    """What one command does."""
+
+    run: Run
+    effects: tuple[Access | Connect | Opaque | Repository, ...] = ()
+    nested: tuple[Command | NestedScript, ...] = ()
+    """What it starts. The walker lowers these in turn."""
+    rearranges: tuple[str | None, ...] = ()
+    """Paths at or under which it may put links or moved files. None stands for anywhere."""
+    prints_plain_word: bool = False
+    """Its output is a number or an object id."""

@@ -1,0 +1,78 @@
+"""Paths as text. Inside Gatepost a path is absolute and has `/` between names, on Windows too: `C:/work/app`."""
+
+
+def has_drive(path: str) -> bool:
+    return path[1:2] == ":" and path[0].isascii() and path[0].isalpha()
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or (has_drive(path) and path[2:3] == "/")
+
+
+def join(folder: str, path: str) -> str:
+    """The absolute path that `path` means when seen from `folder`. Any `..` stays, since a link may come before it."""
+    if has_drive(folder):
+        path = path.replace("\\", "/")
+        if has_drive(path):
+            return path
+    return path if path.startswith("/") else f"{folder.rstrip('/')}/{path}"
+
+
+def names(path: str) -> list[str]:
+    return [name for name in path.split("/") if name and name != "."]
+
+
+def collapse(path: str) -> str:
+    """The path with `.` and `..` worked out as text, which is how `cd` reads them and the kernel does not."""
+    if "/." not in path and "//" not in path and not path.endswith("/"):
+        return path
+    top, _, rest = path.partition("/")
+    kept: list[str] = []
+    for name in names(rest):
+        if name != "..":
+            kept.append(name)
+        elif kept:
+            kept.pop()
+    return f"{top}/{'/'.join(kept)}"
+
+
+def parent(path: str) -> str:
+    """The folder that holds a collapsed path. The top of a disk is its own parent."""
+    above = path.rpartition("/")[0]
+    return above if "/" in above else f"{above}/"
+
+
+def base_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
+
+
+def relative(path: str, folder: str) -> str | None:
+    """What follows `folder` in `path`: empty for the folder itself, None for a path that is not inside it."""
+    if not path.startswith(folder):
+        return None
+    rest = path[len(folder) :]
+    if not rest or folder.endswith("/"):
+        return rest
+    return rest[1:] if rest[0] == "/" else None
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return relative(path, folder) is not None
+
+
+def fold(path: str) -> str:
+    """One form for all the spellings that some disk takes for the same file. Restrictions compare these.
+
+    macOS ignores letter case and how accents are composed. Windows also drops a name's final dots and spaces, and
+    reads `name:stream` as a part of `name`.
+    """
+    if not path.isascii():
+        import unicodedata
+
+        path = unicodedata.normalize("NFC", path)
+    path = path.casefold()
+    if ":" not in path and "./" not in path and " /" not in path and not path.endswith((".", " ")):
+        return path
+    drive = path[:2] if has_drive(path) else ""
+    parts = path[len(drive) :].split("/")
+    return drive + "/".join(name.partition(":")[0].rstrip(". ") or name for name in parts)

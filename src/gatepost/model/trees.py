@@ -1,0 +1,34 @@
+"""Which files a recursive program opens under the folder it is given."""
+
+from typing import NamedTuple
+
+
+class NameFilter(NamedTuple):
+    """A glob on a file's base name, such as `--include=*.py`."""
+
+    glob: str
+    keep: bool
+    ignore_case: bool = False
+
+
+class Tree(NamedTuple):
+    """A walk. With the defaults it meets everything and follows no link below its top."""
+
+    names: tuple[NameFilter, ...] = ()
+    """The last filter that matches decides. A file that matches none is opened unless the first filter keeps."""
+    skip_folders: tuple[str, ...] = ()
+    """Globs on the base names of folders that are not entered."""
+    overrides: tuple[str, ...] = ()
+    """Lines in the style of `rg -g`, relative to `overrides_from`. They beat every other filter."""
+    overrides_from: str = ""
+    ignore_files: tuple[str, ...] = ()
+    """Names of the ignore files that the program honours, weakest first."""
+    skips_hidden: bool = False
+    """Dot files are passed over, unless a name filter, an override or an ignore file's `!` brings them back."""
+    tracked_only: bool = False
+    """Only files in git's index are opened."""
+    follows_links: bool = False
+    max_depth: int | None = None
+    leave_out_file: str = ""
+    """How to tell this program to skip a file, with `{}` for its name: `--exclude={}`."""
+    leave_out_folder: str = ""

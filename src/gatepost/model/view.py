@@ -1,0 +1,33 @@
+"""The few questions that lowering may put to the disk."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+
+class View(Protocol):
+    """The disk as one call finds it. Paths are absolute, with `/` between names."""
+
+    @property
+    def home(self) -> str: ...
+
+    @property
+    def project(self) -> str: ...
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The variables that a command would inherit."""
+
+    def glob(self, pattern: str, cwd: str, also: Iterable[str] = ()) -> list[str] | None:
+        """What bash would expand a glob to, sorted; None past the budget.
+
+        A backslash in the pattern quotes the next character. The paths in `also` count as existing.
+        """
+
+    def is_folder(self, path: str) -> bool:
+        """Whether the path leads, through any links, to a folder."""
+
+    def real(self, path: str) -> str:
+        """The path with every link and `..` resolved as the kernel would. It need not exist."""
+
+    def is_replaceable(self, program: str, cwd: str | None) -> bool:
+        """Whether this name or path leads to an executable that the agent could have written."""

@@ -1,0 +1,1 @@
+"""Patterns, rules, settings and the judge. Pure: nothing here touches the disk."""

@@ -1,0 +1,1 @@
+"""What Gatepost keeps on disk: policy layers, trust and the audit log."""
