@@ -3,24 +3,10 @@
 import os
 from collections.abc import Callable
 
+from gatepost.disk.content import read_bytes
 from gatepost.model.errors import GatepostError
-from gatepost.model.limits import MIB
 
 _LOCK_SECONDS = 60
-
-
-def read_bytes(path: str, limit: int) -> bytes | None:
-    """The file's content, or None if there is no such file. A pipe in its place cannot make this wait."""
-    try:
-        with open(path, "rb", opener=_open_without_waiting) as file:
-            content = file.read(limit + 1) or b""
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise GatepostError(f"{path} cannot be read: {error.strerror}. Make it a file that you can read.") from error
-    if len(content) > limit:
-        raise GatepostError(f"{path} is over the limit of {limit / MIB:g} MiB. Make it smaller.")
-    return content
 
 
 def update(path: str, change: Callable[[bytes | None], bytes], *, limit: int, lock: str | None = None) -> None:
@@ -54,7 +40,3 @@ def replace(path: str, content: bytes) -> None:
     finally:
         if os.path.exists(draft):
             os.unlink(draft)
-
-
-def _open_without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

@@ -1,0 +1,105 @@
+"""The real disk, as one call finds it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from gatepost.disk.links import Links, native
+from gatepost.model import limits, paths
+from gatepost.policy.globs import Glob, MalformedGlobError
+
+
+class DiskView:
+    """Implements `View`. It remembers what it has seen, so each call gets a new one."""
+
+    def __init__(self, project: str, home: str, environment: Mapping[str, str], writable: Sequence[str] = ()) -> None:
+        """`writable` lists the real paths of the roots besides the project."""
+        self.project = project
+        self.home = home
+        self.environment = environment
+        self.links = Links()
+        self._writable = (project, *writable)
+        self._entries_left = limits.GLOB_ENTRIES
+        self._replaceable: dict[tuple[str, str | None], bool] = {}
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def real(self, path: str) -> str:
+        return self.links.trail(path)[-1]
+
+    def is_replaceable(self, program: str, cwd: str | None) -> bool:
+        if (program, cwd) not in self._replaceable:
+            self._replaceable[program, cwd] = self._is_replaceable(program, cwd)
+        return self._replaceable[program, cwd]
+
+    def _is_replaceable(self, program: str, cwd: str | None) -> bool:
+        search = [""] if "/" in program else self.environment.get("PATH", os.defpath).split(os.pathsep)
+        for folder in search:
+            path = f"{native(folder)}/{program}" if folder else program
+            if not paths.is_absolute(path):
+                if cwd is None:
+                    return True
+                path = paths.join(cwd, path)
+            if "/" in program or ("\0" not in path and os.access(path, os.X_OK) and not os.path.isdir(path)):
+                trail = self.links.trail(path)
+                return any(paths.is_inside(name, root) for name in trail for root in self._writable)
+        return False
+
+    def glob(self, pattern: str, cwd: str, also: Iterable[str] = ()) -> list[str] | None:
+        if len(pattern) > limits.PATH_LENGTH:
+            return None
+        planned = self._planned(also)
+        found = [""]
+        *folders, last = pattern.split("/")
+        try:
+            for name in folders:
+                found = [f"{path}/" for path in self._extend(found, Glob(name), cwd, planned)]
+            found = self._extend(found, Glob(last), cwd, planned)
+        except MalformedGlobError:
+            return self._with_literal_bracket(pattern, cwd, also)
+        if self._entries_left < 0:
+            return None
+        return sorted(path for path in found if self._exists(paths.join(cwd, path), planned))
+
+    def _with_literal_bracket(self, pattern: str, cwd: str, also: Iterable[str]) -> list[str] | None:
+        """To bash a `[` that is never closed is a plain character. Other malformed globs are left unknown."""
+        if "]" in pattern or "\\" in pattern:
+            return None
+        return self.glob(pattern.replace("[", "\\["), cwd, also)
+
+    def _extend(self, prefixes: list[str], glob: Glob, cwd: str, planned: Mapping[str, set[str]]) -> list[str]:
+        if glob.literal:
+            return [prefix + glob.prefix for prefix in prefixes]
+        return [
+            prefix + name
+            for prefix in prefixes
+            for name in self._listing(paths.join(cwd, prefix), planned)
+            if (name[0] != "." or glob.prefix.startswith(".")) and glob.matches(name)
+        ]
+
+    def _listing(self, folder: str, planned: Mapping[str, set[str]]) -> set[str]:
+        self._entries_left -= 1
+        if self._entries_left < 0:
+            return set()
+        try:
+            names = set(os.listdir(folder))
+        except (OSError, ValueError):
+            names = set()
+        self._entries_left -= len(names)
+        return names | planned.get(self.real(folder), set()) if planned else names
+
+    def _planned(self, also: Iterable[str]) -> dict[str, set[str]]:
+        """For each folder, the names that will be in it once these paths exist."""
+        planned: dict[str, set[str]] = {}
+        for written in also:
+            path = self.real(written)
+            while (folder := paths.parent(path)) != path:
+                planned.setdefault(folder, set()).add(paths.base_name(path))
+                path = folder
+        return planned
+
+    def _exists(self, path: str, planned: Mapping[str, set[str]]) -> bool:
+        if os.path.lexists(path):
+            return True
+        real = self.real(path)
+        return paths.base_name(real) in planned.get(paths.parent(real), ())

@@ -1,0 +1,50 @@
+"""Finds the files that a patch in the `*** Begin Patch` format adds, changes, moves and deletes."""
+
+from gatepost.model import limits, paths
+from gatepost.model.effects import NO_SPAN, Access, Action, Replacement, Run, Span
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import excerpt
+
+_ADD, _UPDATE, _DELETE, _MOVE = "add file", "update file", "delete file", "move to"
+_MARKERS = ("begin patch", "end patch", "end of file")
+
+
+def lower_patch(text: str, cwd: str | None, span: Span = NO_SPAN, by: Run | None = None) -> tuple[Access, ...]:
+    """Raises GatepostError for a patch that names no file or has a header that is not known."""
+    effects: list[Access] = []
+    for header, name, body in _sections(text):
+        path = name if paths.is_absolute(name) else paths.join(cwd, name) if cwd else None
+        access = Access(Action.WRITE, path, span, name, by)
+        if header == _DELETE:
+            effects.append(access._replace(action=Action.DELETE, follows_link=False))
+        elif header != _MOVE:
+            effects.append(access._replace(replacements=(_replacement(header, body),)))
+        elif effects:
+            source = effects.pop()._replace(replacements=None)
+            effects += [source._replace(action=Action.READ), source._replace(action=Action.DELETE), access]
+    if not effects:
+        raise GatepostError("The patch names no file. Start each part with a line such as `*** Update File: PATH`.")
+    return tuple(effects)
+
+
+def _sections(text: str) -> list[tuple[str, str, list[str]]]:
+    """Programs that apply patches forgive space around a header, so every line that could be one counts as one."""
+    sections: list[tuple[str, str, list[str]]] = []
+    for line in text.split("\n"):
+        header, _, name = line.strip().removeprefix("***").partition(":")
+        header = header.strip().lower()
+        if line.lstrip().startswith("***") and header in (_ADD, _UPDATE, _DELETE, _MOVE) and name.strip():
+            sections.append((header, name.strip(), []))
+            if len(sections) > limits.PATHS_PER_CALL:
+                raise GatepostError(f"The patch is over the limit of {limits.PATHS_PER_CALL:,} files. Split it.")
+        elif line.startswith("***") and header not in _MARKERS:
+            raise GatepostError(f"The patch has the unknown header {excerpt(line)}. Use Add, Update or Delete File.")
+        elif sections:
+            sections[-1][2].append(line)
+    return sections
+
+
+def _replacement(header: str, body: list[str]) -> Replacement:
+    added = "\n".join(line[1:] for line in body if line.startswith("+"))
+    removed = "\n".join(line[1:] for line in body if line.startswith("-"))
+    return Replacement(None if header == _ADD else removed, added)

@@ -1,0 +1,76 @@
+"""One file in the format of `.gitignore`, and what it says of a path."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gatepost.model.paths import fold
+from gatepost.policy.globs import MalformedGlobError
+from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position, split, step
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    reopens: bool
+    folders_only: bool
+    anchored: bool
+
+
+class IgnoreFile:
+    """Like git, it matches bytes, so `?` is not `é`. With `any_case` it matches folded characters instead."""
+
+    def __init__(self, lines: Iterable[str], *, any_case: bool = False) -> None:
+        self._spell = _folded if any_case else _as_bytes
+        self._patterns: PatternSet[Line] = PatternSet(any_case=any_case)
+        self.lines: list[Line] = []
+        self.malformed: list[tuple[Line, str]] = []
+        """Lines that match nothing, each with the cause."""
+        for number, written in enumerate(lines, 1):
+            text = _trimmed(written)
+            if text.lstrip("!/") and not text.startswith("#"):
+                self._add(number, text)
+
+    def _add(self, number: int, text: str) -> None:
+        pattern = text.removeprefix("!")
+        names = [self._spell(name) for name in split(pattern)]
+        anchored = names[0] != ANY_DEPTH or len(names) > 2
+        line = Line(number, text, text.startswith("!"), text.endswith("/"), anchored)
+        try:
+            if "//" not in pattern:
+                self._patterns.add([*names, "*"] if names[-1] == ANY_DEPTH else names, line)
+                self.lines.append(line)
+        except MalformedGlobError as error:
+            self.malformed.append((line, str(error)))
+
+    def start(self) -> Position[Line]:
+        return self._patterns.start()
+
+    def step(self, position: Position[Line], name: str, is_folder: bool) -> tuple[Line | None, Position[Line]]:
+        """The last line that matches this entry itself, and the position inside it."""
+        position = step(position, self._spell(name))
+        lines = [line for node in position for line in node.values if is_folder or not line.folders_only]
+        return (max(lines) if lines else None), position
+
+    def ignoring(self, names: Sequence[str], is_folder: bool) -> Line | None:
+        """The line that ignores this path. Nothing inside an ignored folder can be reopened."""
+        position = self.start()
+        for depth, name in enumerate(names, 1):
+            line, position = self.step(position, name, is_folder or depth < len(names))
+            if line and not line.reopens:
+                return line
+        return None
+
+
+def _trimmed(line: str) -> str:
+    line = line.removesuffix("\r")
+    text = line.rstrip(" ")
+    escapes_a_space = text != line and (len(text) - len(text.rstrip("\\"))) % 2 == 1
+    return f"{text} " if escapes_a_space else text
+
+
+def _as_bytes(name: str) -> str:
+    return name if name.isascii() else name.encode("utf-8", "surrogateescape").decode("latin-1")
+
+
+def _folded(name: str) -> str:
+    return name.casefold() if name.isascii() else fold(name)

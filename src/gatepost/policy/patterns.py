@@ -1,0 +1,107 @@
+"""Matches a path against many gitignore-style patterns at once. Rules, ignore files and guards all use this.
+
+The patterns share a trie of names. A path is fed in one name at a time, and the position is the set of nodes that it
+could have reached. So nothing backtracks, the cost hardly grows with the number of patterns, and a walk over a tree can
+carry its position from a folder to the files in it.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Generic, TypeVar
+
+from gatepost.policy.globs import Glob
+
+Value = TypeVar("Value")
+ANY_DEPTH = "**"
+
+
+class Node(Generic[Value]):
+    __slots__ = ("affixes", "deeper", "exact", "glob", "loops", "values", "wild")
+
+    def __init__(self, glob: Glob | None = None, *, loops: bool = False) -> None:
+        self.glob = glob
+        self.loops = loops
+        self.values: list[Value] = []
+        self.exact: dict[str, Node[Value]] = {}
+        self.wild: dict[str, Node[Value]] = {}
+        self.affixes: dict[int, dict[str, list[Node[Value]]]] = {}
+        """The wild children by the length (negative for a suffix) and text of their longer literal end."""
+        self.deeper: Node[Value] | None = None
+        """Where `**` leads."""
+
+    def child(self, name: str, any_case: bool) -> "Node[Value]":
+        if name == ANY_DEPTH:
+            self.deeper = self.deeper or Node(loops=True)
+            return self.deeper
+        if name in self.wild:
+            return self.wild[name]
+        glob = Glob(name, any_case=any_case)
+        if glob.literal:
+            return self.exact.get(glob.prefix) or self.exact.setdefault(glob.prefix, Node())
+        node = self.wild[name] = Node(glob)
+        by_suffix = len(glob.suffix) > len(glob.prefix)
+        length, affix = (-len(glob.suffix), glob.suffix) if by_suffix else (len(glob.prefix), glob.prefix)
+        self.affixes.setdefault(length, {}).setdefault(affix, []).append(node)
+        return node
+
+    def below(self) -> Iterator[Value]:
+        """The values of the patterns that go on past this node."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            children = [*node.exact.values(), *node.wild.values(), *([node.deeper] if node.deeper else [])]
+            yield from (value for child in children for value in child.values)
+            pending += children
+
+
+Position = list[Node[Value]]
+
+
+class PatternSet(Generic[Value]):
+    def __init__(self, *, any_case: bool = False) -> None:
+        self._root: Node[Value] = Node()
+        self._any_case = any_case
+
+    def add(self, names: Sequence[str], value: Value) -> None:
+        """Each name is a glob, or `**` for any number of names. Raises MalformedGlobError."""
+        node = self._root
+        for name in names:
+            if not (name == ANY_DEPTH and node.loops):
+                node = node.child(name, self._any_case)
+        node.values.append(value)
+
+    def start(self) -> Position[Value]:
+        return [self._root, self._root.deeper] if self._root.deeper else [self._root]
+
+    def follow(self, names: Sequence[str]) -> tuple[list[tuple[int, Value]], Position[Value]]:
+        """Each match on the path or a folder above it, with the index of the name where it ends; and the position."""
+        position = self.start()
+        matches: list[tuple[int, Value]] = []
+        for depth, name in enumerate(names):
+            if not (position := step(position, name)):
+                break
+            for node in position:
+                if node.values:
+                    matches += [(depth, value) for value in node.values]
+        return matches, position
+
+
+def step(position: Position[Value], name: str) -> Position[Value]:
+    reached: Position[Value] = []
+    for node in position:
+        if node.loops:
+            reached.append(node)
+        if exact := node.exact.get(name):
+            reached.append(exact)
+        for length, by_affix in node.affixes.items():
+            if candidates := by_affix.get(name[length:] if length < 0 else name[:length]):
+                reached += [wild for wild in candidates if wild.glob and wild.glob.matches(name)]
+    for node in reached:
+        if node.deeper and node.deeper not in reached:
+            reached.append(node.deeper)
+    return reached
+
+
+def split(pattern: str) -> list[str]:
+    """The names of a pattern. As in git, one with no slash before its end matches at any depth."""
+    names = [ANY_DEPTH if len(name) > 1 and not name.strip("*") else name for name in pattern.split("/") if name]
+    return names if "/" in pattern.rstrip("/") else [ANY_DEPTH, *names]
