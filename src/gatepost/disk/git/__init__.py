@@ -1,0 +1,1 @@
+"""Facts about git repositories, read from the disk as data."""

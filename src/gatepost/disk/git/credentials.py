@@ -1,0 +1,30 @@
+"""Keeps credentials out of config values and hooks that are shown and stored."""
+
+import re
+
+# Only characters that mean nothing to a shell are hidden, so that no command can hide along with them.
+_CREDENTIAL = (
+    rb"(?i)(?<=://)[\w.%~:+=-]{1,512}(?=@)"
+    rb"|(?:(?<=bearer )|(?<=basic )|(?<=token ))[\w+=][\w.+/=-]{11,}"
+    rb"|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=key=)|(?<=pass=))[\"']?\w[\w.+/=-]*"
+    rb"|\b(?:gh[opsur]_|github_pat_|glpat-|xox[a-z]-|sk-)[\w-]{16,}"
+)
+_SECRET_KEY_ENDINGS = ("extraheader", "key", "pass", "password", "secret", "token")
+
+
+def without_credentials(text: bytes) -> bytes:
+    return re.sub(_CREDENTIAL, lambda found: stand_in(found[0]), text)
+
+
+def shown_value(key: str, value: bytes) -> bytes:
+    names_a_program = key.startswith(("alias.", "pager."))
+    if key.endswith(_SECRET_KEY_ENDINGS) and not names_a_program:
+        return stand_in(value)
+    return without_credentials(value)
+
+
+def stand_in(hidden: bytes) -> bytes:
+    """Text that changes when what it hides does, so that a pin still covers every byte."""
+    import hashlib
+
+    return f"<hidden {hashlib.sha256(hidden).hexdigest()[:24]}>".encode()

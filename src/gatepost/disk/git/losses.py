@@ -1,0 +1,157 @@
+"""Says what a delete or a discard would lose, for a prompt.
+
+git is only asked questions that it answers from refs, trees and names. Comparing content would run the repository's
+filters, so files are compared with the last commit here, by their object ids.
+"""
+
+import hashlib
+import os
+import stat
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from gatepost.disk.git.files import real
+from gatepost.disk.git.layout import Layout, find
+from gatepost.model.effects import Run
+from gatepost.model.errors import GatepostError
+from gatepost.model.paths import base_name, is_inside, join, parent
+
+_SECONDS = 2.0
+_UNKNOWN = (GatepostError, OSError, subprocess.SubprocessError)
+
+
+def lost_by_deleting(paths: Sequence[str]) -> str:
+    """A phrase such as `214 files, 3 of them not committed`. Empty when there is nothing to say."""
+    deadline = time.monotonic() + _SECONDS
+    files: dict[str, None] = {}
+    tops = [join(real(parent(path.rstrip("/"))), base_name(path)) for path in paths]
+    for file in (file for top in tops for file in _files_under(top)):
+        files[file] = None
+        if time.monotonic() > deadline:
+            return f"over {_count(len(files), 'file')}"
+    if not files:
+        return ""
+    total = _count(len(files), "file")
+    try:
+        committed: dict[str, str] = {}
+        for layout in {find(top if os.path.isdir(top) else parent(top)) for top in tops}:
+            # A commit saves nothing if the repository goes too.
+            if layout and not any(is_inside(layout.common_dir, top) for top in tops):
+                committed |= _committed(layout, deadline)
+        unsaved = sum(not _has_id(file, committed.get(file), deadline) for file in files)
+    except _UNKNOWN:
+        return total
+    if len(files) == 1:
+        return f"{total}, {'not ' if unsaved else ''}committed"
+    if unsaved in (0, len(files)):
+        return f"{total}, {'none' if unsaved else 'all'} of them committed"
+    return f"{total}, {unsaved:,} of them not committed"
+
+
+def lost_by_discarding(run: Run, folder: str) -> str:
+    """A phrase such as `uncommitted changes in 2 files`, for git run in this folder. Empty when it is not known."""
+    if run.spelling is None or run.spelling.open_ended:
+        return ""
+    verbs, flags = run.spelling.verbs, run.spelling.flags
+    values = [value for value in run.spelling.values if isinstance(value, str)]
+    deadline = time.monotonic() + _SECONDS
+    with suppress(*_UNKNOWN):
+        layout = find(folder)
+        if layout is None or len(values) != len(run.spelling.values):
+            return ""
+        if verbs in (("reset",), ("checkout",), ("restore",), ("switch",)):
+            named = [real(join(folder, value)) for value in values if os.path.lexists(join(folder, value))]
+            return _changes(layout, named if verbs[0] in ("checkout", "restore") else [], deadline)
+        if verbs == ("clean",) and "-e" not in flags:
+            kinds = sorted(flags & {"-d", "-x", "-X"})
+            lines = _git(folder, ["clean", "--dry-run", *kinds, "--", *values], deadline).splitlines()
+            doomed = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
+            return "" if any(name[0] == '"' for name in doomed) else lost_by_deleting([join(folder, n) for n in doomed])
+        if verbs == ("stash", "clear"):
+            stashes = int(_git(folder, ["rev-list", "--walk-reflogs", "--count", "refs/stash"], deadline))
+            return _count(stashes, "stashed change")
+        if verbs == ("branch",) and values and flags & {"-d", "-D"}:
+            return _commits_only_on(values, folder, deadline)
+        if verbs == ("worktree", "remove") and values and (tree := find(join(folder, values[-1]))):
+            return _changes(tree, [], deadline) if tree.work_tree == real(join(folder, values[-1])) else ""
+    return ""
+
+
+def _changes(layout: Layout, under: list[str], deadline: float) -> str:
+    if layout.work_tree is None:
+        return ""
+    committed = _committed(layout, deadline)
+    staged = _git(layout.work_tree, ["ls-files", "-z", "-t"], deadline).split("\0")[:-1]
+    left_out = {join(layout.work_tree, entry[2:]) for entry in staged if entry[0] == "S"}  # By a sparse checkout.
+    files = {*committed, *(join(layout.work_tree, entry[2:]) for entry in staged)} - left_out
+    chosen = (file for file in files if not under or any(is_inside(file, top) for top in under))
+    changed = sum(not os.path.isdir(file) and not _has_id(file, committed.get(file), deadline) for file in chosen)
+    return f"uncommitted changes in {_count(changed, 'file')}" if changed else ""
+
+
+def _commits_only_on(branches: list[str], folder: str, deadline: float) -> str:
+    others = [*(f"--exclude={branch}" for branch in branches), "--branches", "--remotes", "--tags"]
+    question = ["rev-list", "--count", *(f"refs/heads/{branch}" for branch in branches), "--not", *others, "--"]
+    commits = int(_git(folder, question, deadline))
+    return f"{_count(commits, 'commit')} on no other branch" if commits else ""
+
+
+def _committed(layout: Layout, deadline: float) -> dict[str, str]:
+    """The object id of each file of the last commit, by absolute path."""
+    if layout.work_tree is None:
+        return {}
+    entries = _git(layout.work_tree, ["ls-tree", "-r", "-z", "HEAD"], deadline).split("\0")[:-1]
+    parts = (entry.partition("\t") for entry in entries)
+    return {join(layout.work_tree, path): details.split()[2] for details, _, path in parts}
+
+
+def _has_id(file: str, object_id: str | None, deadline: float) -> bool:
+    if time.monotonic() > deadline:
+        raise TimeoutError
+    if object_id is None or not os.path.lexists(file):
+        return False
+    status = os.lstat(file)
+    digest = hashlib.new("sha1" if len(object_id) == 40 else "sha256", b"blob %d\0" % status.st_size)
+    if stat.S_ISLNK(status.st_mode):
+        digest.update(os.fsencode(os.readlink(file)))
+    elif stat.S_ISREG(status.st_mode):
+        with open(file, "rb") as content:
+            while time.monotonic() < deadline and (block := content.read(1 << 20)):
+                digest.update(block)
+    return digest.hexdigest() == object_id
+
+
+def _files_under(top: str) -> Iterator[str]:
+    pending = [top]
+    while pending:
+        path = pending.pop()
+        if os.path.isdir(path) and not os.path.islink(path):
+            with suppress(OSError):
+                pending += (join(path, name) for name in os.listdir(path))
+        elif os.path.lexists(path):
+            yield path
+
+
+def _git(folder: str, arguments: list[str], deadline: float) -> str:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # With no protocol allowed, a partial clone cannot fetch what it lacks, which could start its ssh command.
+    environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+    # A folder on PATH that is relative, or inside the repository, could hold the agent's own `git`.
+    top = (layout.work_tree if (layout := find(folder)) else None) or folder
+    folders = [entry for entry in os.get_exec_path() if os.path.isabs(entry) and not is_inside(real(entry), top)]
+    environment["PATH"] = os.pathsep.join(folders) or os.defpath
+    answer = subprocess.run(
+        ["git", "-C", folder, "-c", "core.fsmonitor=", "-c", "core.quotePath=false", *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+        timeout=max(deadline - time.monotonic(), 0),
+    )
+    return os.fsdecode(answer.stdout)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

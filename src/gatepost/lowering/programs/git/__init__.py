@@ -1,0 +1,1 @@
+"""What git commands do, where a spec alone cannot say."""
