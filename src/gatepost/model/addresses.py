@@ -1,5 +1,7 @@
 """Tells where a host name or address leads, without looking anything up."""
 
+from collections.abc import Iterable
+
 from gatepost.model.effects import Reach
 
 _METADATA_HOSTS = frozenset(
@@ -7,17 +9,50 @@ _METADATA_HOSTS = frozenset(
     | {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
 )
 _PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def reach_of(host: str) -> Reach:
     """`host` is a name or an address as a URL parser gives it: lower case, with IPv4 in dotted decimal."""
     if host in _METADATA_HOSTS:
         return Reach.METADATA
-    if ":" in host or host.replace(".", "").isdigit():
+    if _is_address(host):
         return _reach_of_address(host)
     if host in ("localhost", "localhost.localdomain", "ip6-localhost", "ip6-loopback") or host.endswith(".localhost"):
         return Reach.LOOPBACK
     return Reach.PRIVATE if "." not in host or host.endswith(_PRIVATE_ENDINGS) else Reach.PUBLIC
+
+
+def is_listed(host: str, private_hosts: Iterable[str]) -> bool:
+    """Whether the user's list of wanted private hosts covers `host`, which is spelled as for `reach_of`.
+
+    An entry is an address, a range (`10.0.0.0/8`), a name with its subdomains (`corp.example`, `*.corp.example`) or a
+    name alone (`=corp.example`). `localhost`, `127.0.0.1` and `::1` stand for each other. A metadata host must be
+    named exactly, since it hides inside ranges and domains that people list for other reasons.
+    """
+    exactly = reach_of(host) is Reach.METADATA
+    spellings = _THIS_MACHINE if host in _THIS_MACHINE else (host,)
+    return any(_covers(entry.strip().lower(), spelling, exactly) for entry in private_hosts for spelling in spellings)
+
+
+def _covers(entry: str, host: str, exactly: bool) -> bool:
+    name = entry.removeprefix("=").removeprefix("*.").strip("[]").rstrip(".")
+    if not _is_address(host):
+        covers_subdomains = not (exactly or entry.startswith("=") or _is_address(name))
+        return host == name or (covers_subdomains and host.endswith(f".{name}"))
+    import ipaddress
+
+    try:
+        address, network = ipaddress.ip_address(host.partition("%")[0]), ipaddress.ip_network(name, strict=False)
+    except ValueError:
+        return False
+    if address.version == 6 and network.version == 4:
+        address = address.ipv4_mapped or address
+    return address in network and (network.num_addresses == 1 or not exactly)
+
+
+def _is_address(host: str) -> bool:
+    return ":" in host or host.replace(".", "").isdigit()
 
 
 def _reach_of_address(text: str) -> Reach:
