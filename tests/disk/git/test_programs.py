@@ -48,6 +48,7 @@ def test_what_ordinary_use_writes_is_inert(scratch):
     ("key", "value"),
     [
         ("core.fsmonitor", "./x"),
+        ("core.askpass", "./x"),
         ("filter.Any.clean", "x"),
         ("filter.lfs.clean", "git-lfs clean -- %f; x"),
         ("remote.origin.url", "ext::x"),

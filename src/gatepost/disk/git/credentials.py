@@ -9,7 +9,7 @@ _CREDENTIAL = (
     rb"|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=key=)|(?<=pass=))[\"']?\w[\w.+/=-]*"
     rb"|\b(?:gh[opsur]_|github_pat_|glpat-|xox[a-z]-|sk-)[\w-]{16,}"
 )
-_SECRET_KEY_ENDINGS = ("extraheader", "key", "pass", "password", "secret", "token")
+_SECRET_KEY_ENDINGS = ("apikey", "extraheader", "pass", "password", "secret", "token")
 
 
 def without_credentials(text: bytes) -> bytes:
@@ -17,7 +17,7 @@ def without_credentials(text: bytes) -> bytes:
 
 
 def shown_value(key: str, value: bytes) -> bytes:
-    names_a_program = key.startswith(("alias.", "pager."))
+    names_a_program = key == "core.askpass" or key.startswith(("alias.", "pager."))
     if key.endswith(_SECRET_KEY_ENDINGS) and not names_a_program:
         return stand_in(value)
     return without_credentials(value)
