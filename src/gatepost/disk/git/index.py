@@ -7,14 +7,14 @@ from gatepost.disk.git.config import parse
 from gatepost.disk.git.files import names_in, read
 from gatepost.disk.git.layout import Layout
 from gatepost.model.errors import GatepostError
-from gatepost.model.limits import MIB, PATH_LENGTH
+from gatepost.model.limits import MIB
 from gatepost.model.paths import join
 from gatepost.model.text import printable
 
 _LIMIT = 128 * MIB
 _FOLDER, _SUBMODULE = 0o04, 0o16
 _EXTENDED_FLAG = 0x4000
-_NAME_LENGTH_MASK = 0xFFF
+_LENGTH_MASK = 0xFFF
 
 
 class _Index(NamedTuple):
@@ -37,8 +37,8 @@ def tracked(layout: Layout) -> list[str] | None:
 
 def submodule_paths(layout: Layout) -> list[str]:
     """The folders that git would enter as submodules. `.gitmodules` need not mention them."""
-    index = _read_index(join(layout.git_dir, "index"), layout)
-    paths = [path for kind, path in index.entries if kind == _SUBMODULE]
+    index = _read_index(join(layout.git_dir, "index"), layout, only=_SUBMODULE)
+    paths = [path for _, path in index.entries]
     if index.is_split:
         # An entry that replaces a shared one has no path of its own, so then any shared entry could be meant.
         any_entry = b"" in paths
@@ -49,37 +49,46 @@ def submodule_paths(layout: Layout) -> list[str]:
     return [os.fsdecode(path) for path in dict.fromkeys(paths) if path]
 
 
-def _read_index(file: str, layout: Layout) -> _Index:
+def _read_index(file: str, layout: Layout, only: int | None = None) -> _Index:
     content = read(file, _LIMIT)
     if content is None:
         return _Index([], is_split=False)
     object_format = dict(parse(join(layout.common_dir, "config"))).get("extensions.objectformat")
     try:
-        return _parse_index(content, 32 if object_format == "sha256" else 20)
+        return _parse_index(content, 32 if object_format == "sha256" else 20, only)
     except (ValueError, IndexError) as error:
         raise GatepostError(f"{printable(file)} is not a git index that can be read. Check `git fsck`.") from error
 
 
-def _parse_index(content: bytes, id_size: int) -> _Index:
+def _parse_index(content: bytes, id_size: int, only: int | None) -> _Index:
+    """With `only`, the entries of that one kind. Most git commands come through this loop, so it does little."""
     version = int.from_bytes(content[4:8])
     if content[:4] != b"DIRC" or version not in (2, 3, 4):
         raise ValueError("unknown format")
     entries = []
     position, path = 12, b""
     for _ in range(int.from_bytes(content[8:12])):
+        kind = content[position + 26] >> 4
         flags_at = position + 40 + id_size
         flags = content[flags_at] << 8 | content[flags_at + 1]
         start = flags_at + (4 if flags & _EXTENDED_FLAG else 2)
-        kept = b""
+        length = flags & _LENGTH_MASK
+        if length == _LENGTH_MASK:
+            raise ValueError("a path too long to open")
         if version == 4:
             dropped, start = _variable_number(content, start)
             kept = path[: max(len(path) - dropped, 0)]
-        end = content.index(0, start)
-        path = kept + content[start:end]
-        if min(len(path), _NAME_LENGTH_MASK) != flags & _NAME_LENGTH_MASK or len(path) > PATH_LENGTH:
-            raise ValueError("a path of the wrong length")
-        entries.append((content[position + 26] >> 4, path))
-        position = end + 1 if version == 4 else position + (end - position + 8) // 8 * 8
+            if len(kept) > length:
+                raise ValueError("a path shorter than its start")
+            position = start + length - len(kept) + 1
+            path = kept + content[start : position - 1]
+        else:
+            position += (start + length - position + 8) & ~7
+            path = content[start : start + length]
+        if kind == only or only is None:
+            entries.append((kind, path))
+    if position > len(content) - id_size or any(0 in path for _, path in entries):
+        raise ValueError("cut short, or a path of the wrong length")
     while position + 8 <= len(content) - id_size:
         if content.startswith(b"link", position):
             return _Index(entries, is_split=True)
