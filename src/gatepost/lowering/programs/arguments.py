@@ -1,0 +1,217 @@
+"""Sorts a command's words into subcommands, options and operands, as the program itself would."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from gatepost.lowering.programs.spec import ANY_OPERAND, ENDS_OPTIONS, TAKES_THE_REST, Count, Option, Spec, Syntax
+from gatepost.model.words import Unknown, Word, shown
+
+
+class Given(NamedTuple):
+    """One option on the command line."""
+
+    option: Option
+    word: str
+    """As typed: the whole cluster, for `-r` in `-rf`."""
+    values: tuple[Word, ...]
+    places: range
+    """Which of the command's words it takes up."""
+
+
+class Arguments(NamedTuple):
+    specs: tuple[Spec, ...]
+    """The program's spec, then each subcommand's."""
+    verb: str
+    """The last subcommand as typed, or else the program."""
+    options: tuple[Given, ...]
+    operands: tuple[Word, ...]
+    flags: frozenset[str]
+    """Every spelling of every known option given."""
+    before_dashes: int | None
+    """How many operands stand before `--`. None without one."""
+    unlisted: tuple[str, ...]
+    """The options that the spec does not list."""
+    could_be_options: tuple[Unknown, ...]
+    has_late_option: bool
+
+    @property
+    def spec(self) -> Spec:
+        return self.specs[-1]
+
+    @property
+    def present(self) -> frozenset[str]:
+        """What a condition is tested against."""
+        return self.flags | {ANY_OPERAND} if self.operands else self.flags
+
+    def has(self, *spellings: str) -> bool:
+        return not self.flags.isdisjoint(spellings)
+
+    def given(self, *spellings: str) -> list[Given]:
+        """Each use of these options, in order."""
+        if not self.has(*spellings):
+            return []
+        return [given for given in self.options if any(name in spellings for name in given.option.spellings)]
+
+    def values(self, *spellings: str) -> list[Word]:
+        return [value for given in self.given(*spellings) for value in given.values]
+
+
+class Guess(Enum):
+    """How to read what the spec leaves open."""
+
+    USUAL = "usual"
+    UNLISTED_TAKES_A_VALUE = "unlisted takes a value"
+    OPTIONS_COME_FIRST = "options come first"
+
+
+def could_be_option(word: Unknown) -> bool:
+    if word.within:
+        return False
+    if word.plain:
+        return word.prefix.startswith("-")
+    return word.splits or word.prefix[:1] in ("", "-")
+
+
+def after(word: Word, length: int) -> Word:
+    """The word without its first characters, which must be known."""
+    if isinstance(word, str):
+        return word[length:]
+    return Unknown(word.source, word.prefix[length:], word.splits, word.plain)
+
+
+def parse(spec: Spec, words: tuple[Word, ...], guess: Guess = Guess.USUAL) -> Arguments:
+    """`words` starts with the program."""
+    return _Parser(spec, words, guess).parse()
+
+
+class _Parser:
+    def __init__(self, spec: Spec, words: tuple[Word, ...], guess: Guess) -> None:
+        self.words, self.guess = words, guess
+        self.spec, self.specs, self.verb = spec, [spec], shown(words[0])
+        self.next = 1
+        self.options: list[Given] = []
+        self.operands: list[Word] = []
+        self.flags: set[str] = set()
+        self.unlisted: list[str] = []
+        self.could_be_options: list[Unknown] = []
+        self.before_dashes: int | None = None
+        self.options_ended = self.has_late_option = False
+
+    def parse(self) -> Arguments:
+        while self.next < len(self.words) and not self.options_ended and self.spec.syntax is not Syntax.RAW:
+            word = self.words[self.next]
+            self.next += 1
+            if word == "--":
+                self.before_dashes = len(self.operands)
+                break
+            if not self._option(word):
+                self._operand(word)
+        self.operands += self.words[self.next :]
+        return Arguments(
+            tuple(self.specs),
+            self.verb,
+            tuple(self.options),
+            tuple(self.operands),
+            frozenset(self.flags),
+            self.before_dashes,
+            tuple(self.unlisted),
+            tuple(self.could_be_options),
+            self.has_late_option,
+        )
+
+    def _operand(self, word: Word) -> None:
+        spec = self.spec
+        if isinstance(word, str) and not self.operands and word in spec.subcommands:
+            self.spec, self.verb = spec.subcommands[word](), word
+            self.specs.append(self.spec)
+            return
+        if isinstance(word, Unknown) and (could_be_option(word) or self._could_be_key(word)):
+            self.could_be_options.append(word)
+        self.operands.append(word)
+        stops = spec.syntax is Syntax.POSIX or self.guess is Guess.OPTIONS_COME_FIRST
+        self.options_ended = stops or self._starts_a_command()
+
+    def _could_be_key(self, word: Unknown) -> bool:
+        return self.spec.syntax is Syntax.KEY_VALUE and "=" not in word.prefix
+
+    def _starts_a_command(self) -> bool:
+        """Whether the latest operand is a program or script, so that the options after it are that one's."""
+        if len(self.operands) > len(self.spec.operands):
+            return False
+        places = [place for place in self.spec.operands if place.when.holds(self.flags)][: len(self.operands)]
+        return (
+            len(places) == len(self.operands)
+            and places[-1].role in ENDS_OPTIONS
+            and all(place.count is Count.ONE for place in places[:-1])
+        )
+
+    def _option(self, word: Word) -> bool:
+        """Takes the word, and any values after it, if it is an option."""
+        text, options = word if isinstance(word, str) else word.prefix, self.spec.options
+        name, equals, _ = text.partition("=")
+        value = after(word, len(name) + 1) if equals else None
+        if self.spec.syntax is Syntax.KEY_VALUE and equals:
+            self._take(options.get(f"{name}="), word, name, value)
+        elif len(text) < 2 or text[0] != "-":
+            return False
+        elif text[1] == "-" or self.spec.syntax is Syntax.SINGLE_DASH or (len(name) > 2 and name in options):
+            if isinstance(word, Unknown) and not equals:
+                return False
+            self._take(options.get(name) or self._respelled(name), word, name, value)
+        elif self.spec.number_option and text[1:].isdigit() and (isinstance(word, str) or word.plain):
+            self._take(options[self.spec.number_option], word, text, after(word, 1))
+        else:
+            self._cluster(word, text)
+        return True
+
+    def _respelled(self, name: str) -> Option | None:
+        options = self.spec.options
+        if self.spec.syntax is Syntax.SINGLE_DASH:
+            return options.get(name[1:] if name.startswith("--") else f"-{name}")
+        if self.spec.abbreviates and len(name) > 2:
+            meant = {option for spelling, option in options.items() if spelling.startswith(name)}
+            if len(meant) == 1:
+                return meant.pop()
+        return None
+
+    def _cluster(self, word: Word, text: str) -> None:
+        seen: set[str] = set()
+        for end, letter in enumerate(text[1:], 2):
+            if letter in seen:
+                continue
+            seen.add(letter)
+            option = self.spec.options.get(f"-{letter}")
+            if option and option.roles:
+                rest = after(word, end)
+                if isinstance(rest, Unknown) and not rest.prefix and not rest.plain:
+                    # If it turns out empty, the next word is the value.
+                    self.could_be_options.append(rest)
+                self._take(option, word, text, rest or None)
+                return
+            self._take(option, word, f"-{letter}", None if end == len(text) or option else "")
+        if isinstance(word, Unknown):
+            self.could_be_options.append(word)
+
+    def _take(self, option: Option | None, word: Word, name: str, attached: Word | None) -> None:
+        start = self.next - 1
+        self.has_late_option |= bool(self.operands)
+        if option is None:
+            self.unlisted.append(name)
+            following = self.words[self.next] if self.next < len(self.words) else "-"
+            if self.guess is Guess.UNLISTED_TAKES_A_VALUE and attached is None and shown(following)[:1] != "-":
+                self.next += 1
+            return
+        values = () if attached is None else (attached,)
+        if not option.attached_only and len(option.roles) > len(values):
+            wanted = len(self.words) if option.roles[-1] in TAKES_THE_REST else len(option.roles) - len(values)
+            values += self.words[self.next : self.next + wanted]
+            self.next = min(self.next + wanted, len(self.words))
+        elif option.roles and option.roles[-1] in TAKES_THE_REST:
+            values += self.words[self.next :]
+            self.next = len(self.words)
+        for value in values[: len(option.roles) or 1]:
+            if isinstance(value, Unknown) and value.splits and could_be_option(value):
+                self.could_be_options.append(value)
+        self.options.append(Given(option, shown(word), values, range(start, self.next)))
+        self.flags.update(option.spellings)
+        self.options_ended |= option.ends_options

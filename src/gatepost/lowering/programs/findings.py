@@ -1,0 +1,151 @@
+"""Collects what one command is found to do. The engine and the handlers both write here."""
+
+from collections.abc import Sequence
+
+from gatepost.lowering.command import Command, Feed, NestedScript
+from gatepost.lowering.urls import command_connection
+from gatepost.model import paths
+from gatepost.model.effects import Access, Action, Basis, Connect, Hazard, Nature, Opaque, Repository, Run, Tag
+from gatepost.model.text import excerpt
+from gatepost.model.trees import Tree
+from gatepost.model.view import View
+from gatepost.model.words import Unknown, Word, shown
+
+_LEAST_KNOWN_LAST = (Nature.MODELLED, Nature.WRAPPER, Nature.CHANGES, Nature.INLINE, Nature.UNKNOWN)
+
+
+class Findings:
+    """Lives for one `describe`. The catalog fills in each effect's `by` once the run is complete."""
+
+    def __init__(self, command: Command, view: View) -> None:
+        self.command, self.view = command, view
+        self.cwd = command.cwd
+        """Where relative paths start. Options such as `-C` move it."""
+        self.nature = Nature.MODELLED
+        self.note = ""
+        self.hazards: list[Hazard] = []
+        self.effects: list[Access | Connect | Opaque | Repository] = []
+        self.nested: list[Command | NestedScript] = []
+        self.rearranges: list[str | None] = []
+        self.prints_plain_word = False
+        self.open_ended = False
+        self.tree: Tree | None = None
+        """A handler sets this to the walk that the spec's `recursive` operands make."""
+        self.flags: set[str] = set()
+        """Spellings that a handler found, beyond those that the spec's options give."""
+        self.transparent: set[int] = set()
+        """The places of the words that `Run.plain` leaves out."""
+        self.accounted: set[Word] = set()
+        """Words whose meaning is known, so that they are not also taken for paths that might be opened."""
+        self.carries, self.remote = command.carried, command.remote
+        """What the commands that it starts are marked with."""
+
+    def at_least(self, nature: Nature) -> None:
+        if _LEAST_KNOWN_LAST.index(nature) > _LEAST_KNOWN_LAST.index(self.nature):
+            self.nature = nature
+
+    def give_up(self, note: str) -> None:
+        """Makes the run unmodelled. What was found stays."""
+        self.nature = Nature.UNKNOWN
+        self.note = self.note or note
+
+    def could_be_anything(self, word: Unknown) -> None:
+        """An unknown word stands where it could be an option, or change the meaning of the words after it."""
+        self.give_up(f"{excerpt(word.source)} could be an option")
+        self.open_ended = True
+        self.access(Action.READ, Unknown(word.source))
+
+    def hazard(self, tag: Tag, word: str | None, why: str) -> None:
+        self.hazards.append(Hazard(tag, word, why))
+
+    def opaque(self, why: str, word: str | None = None, *, over_limit: bool = False) -> None:
+        """Code runs that cannot be read. An allow that spells out `word` vouches for it."""
+        self.effects.append(Opaque(why, self.command.span, None, word, over_limit))
+
+    def path(self, word: Word) -> str | None:
+        """The absolute path that a word names, if that is known."""
+        if isinstance(word, Unknown):
+            return None
+        if self.cwd is None:
+            return word if paths.is_absolute(word) else None
+        return paths.join(self.cwd, word)
+
+    def is_folder(self, word: Word) -> bool:
+        return not self.command.remote and (path := self.path(word)) is not None and self.view.is_folder(path)
+
+    def chdir(self, word: Word) -> None:
+        path = self.path(word)
+        self.cwd = path if path is None or self.command.remote else self.view.real(path)
+
+    def access(
+        self,
+        action: Action,
+        word: Word,
+        tree: Tree | None = None,
+        *,
+        follows_link: bool = True,
+        basis: Basis = Basis.NAMED,
+    ) -> None:
+        self.accounted.add(word)
+        if self.command.remote or word == "":
+            return
+        span = self.command.span
+        if isinstance(word, Unknown) and word.within:
+            for top, walk in word.within:
+                # An entry may be a folder that the program walks in turn, or a link that it opens.
+                reach = Tree(follows_links=walk.follows_links or tree.follows_links) if tree else walk
+                self.effects.append(Access(action, top, span, word.source, None, reach, True, basis))
+            return
+        follows_link = follows_link or shown(word).endswith(("/", "/."))
+        self.effects.append(Access(action, self.path(word), span, shown(word), None, tree, follows_link, basis))
+
+    def rearrange(self, word: Word) -> None:
+        """It may put links or moved files at or under this path."""
+        if not self.command.remote:
+            self.rearranges.append(self.path(word))
+
+    def connect(self, url: Word | None = None) -> None:
+        """A connection to a URL or host, or with None to wherever the program's own configuration says."""
+        span = self.command.span
+        if url is None:
+            self.effects.append(Connect(None, span, implied=True))
+            return
+        self.accounted.add(url)
+        if isinstance(url, str):
+            self.effects.append(command_connection(url, span, None))
+        elif "/" in url.prefix.partition("://")[2] and not url.splits:
+            self.effects.append(command_connection(url.prefix, span, None))
+        else:
+            self.effects.append(Connect(None, span))
+
+    def repository(self, hooks: frozenset[str] = frozenset(), git_dir: str | None = None) -> None:
+        """git consults the repository at the current folder."""
+        if not self.command.remote:
+            command = self.command
+            unfinished = Run(command.words, command.span, self.nature)
+            self.effects.append(Repository(self.cwd, unfinished, command.span, hooks, git_dir))
+
+    def setting(self, words: Sequence[Word], own_words: int | None = None) -> Command:
+        """A command that this one starts. `own_words` is how many words wrap it; by default, all but its own."""
+        command = self.command
+        wrapping = command.words[: max(len(command.words) - len(words), 1) if own_words is None else own_words]
+        cwd = None if self.remote and not command.remote else self.cwd
+        return command._replace(
+            words=tuple(words),
+            cwd=cwd,
+            wrapped_in=command.wrapped_in + wrapping,
+            carried=self.carries,
+            remote=self.remote,
+        )
+
+    def start(self, words: Sequence[Word], own_words: int | None = None) -> None:
+        if words:
+            self.accounted.update(words)
+            self.nested.append(self.setting(words, own_words))
+
+    def start_script(self, text: Word, arguments: Sequence[Word] = (), *, from_stdin: bool = False) -> None:
+        """Shell text runs in a new shell. `arguments` become `$0`, `$1` and so on."""
+        self.accounted.add(text)
+        words = self.command.words
+        setting = self.setting(arguments or words[:1], words.index(text) if text in words[1:] else len(words))
+        self.nested.append(NestedScript(text, setting._replace(stdin=Feed.PIPE) if from_stdin else setting))

@@ -1,0 +1,129 @@
+"""What a spec says about a program. docs/specs.md describes the file that these values are read from."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import NamedTuple
+
+from gatepost.model.effects import Nature, Tag
+
+ANY_OPERAND = "operand"
+"""Stands in a condition beside the options' spellings, and is present when the command has an operand."""
+
+
+class Role(Enum):
+    """What a program does with a word."""
+
+    TEXT = "text"
+    READ = "read"
+    LIST = "list"
+    WRITE = "write"
+    MODIFY = "modify"
+    DELETE = "delete"
+    PATH_LIST = "path-list"
+    CHDIR = "chdir"
+    URL = "url"
+    HOST = "host"
+    CONNECT = "connect"
+    PROGRAM = "program"
+    COMMAND = "command"
+    COMMAND_LINE = "command-line"
+    SCRIPT = "script"
+    SCRIPT_FILE = "script-file"
+    CODE = "code"
+    CODE_FILE = "code-file"
+
+
+TAKES_THE_REST = frozenset({Role.COMMAND, Role.COMMAND_LINE})
+ENDS_OPTIONS = TAKES_THE_REST | {Role.SCRIPT_FILE, Role.CODE_FILE}
+RUNS_CODE = ENDS_OPTIONS | {Role.PROGRAM, Role.SCRIPT, Role.CODE}
+
+
+class Syntax(Enum):
+    GNU = "gnu"
+    POSIX = "posix"
+    EITHER = "gnu-or-posix"
+    SINGLE_DASH = "single-dash"
+    KEY_VALUE = "key-value"
+    RAW = "raw"
+
+
+class Condition(NamedTuple):
+    """Holds when one of `any_of` is present (or it is empty) and none of `none_of` is."""
+
+    any_of: frozenset[str] = frozenset()
+    none_of: frozenset[str] = frozenset()
+
+    def holds(self, present: frozenset[str] | set[str]) -> bool:
+        return (not self.any_of or not self.any_of.isdisjoint(present)) and self.none_of.isdisjoint(present)
+
+
+ALWAYS = Condition()
+
+
+class Danger(NamedTuple):
+    """A hazard, before the word that brings it is known."""
+
+    tag: Tag
+    why: str
+    when: Condition = ALWAYS
+
+
+class Option(NamedTuple):
+    spellings: tuple[str, ...]
+    roles: tuple[Role, ...] = ()
+    """One for each value that it takes."""
+    attached_only: bool = False
+    ends_options: bool = False
+    transparent: bool = False
+    nature: Nature | None = None
+    danger: Danger | None = None
+    opaque: str = ""
+
+
+class Count(Enum):
+    ONE = "1"
+    ANY = "*"
+
+
+class Operand(NamedTuple):
+    """A place among the operands, or an effect that the program has without being given a word for it."""
+
+    role: Role
+    count: Count = Count.ONE
+    when: Condition = ALWAYS
+    default: str | None = None
+    recursive: Condition | None = None
+    follows_links: Condition | None = None
+    on_link: bool = False
+    dash_is_stream: bool = True
+    rearranges: bool = False
+
+
+class Spec(NamedTuple):
+    """A program, or one of its subcommands."""
+
+    name: str
+    syntax: Syntax
+    nature: Nature
+    carries: bool
+    """What it starts is its own business, as far as allow rules go."""
+    remote: bool
+    open: bool
+    abbreviates: bool
+    options: Mapping[str, Option]
+    """By every spelling, with those that it inherits."""
+    global_options: bool
+    number_option: str
+    operands: tuple[Operand, ...]
+    implies: tuple[Operand, ...]
+    dangers: tuple[Danger, ...]
+    opaque: str
+    handler: str
+    alone: frozenset[str]
+    steered_by: tuple[str, ...]
+    prints_plain_word: Condition | None
+    versioned: bool
+    options_matter: bool
+    """Some option changes what the run does to files, or how dangerous it is."""
+    subcommands: Mapping[str, Callable[[], "Spec"]]
+    """By every name. Each is built on first use, since one command needs one of them."""

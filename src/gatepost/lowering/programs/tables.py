@@ -1,0 +1,257 @@
+"""Builds a spec from its TOML table, and refuses a table that says anything it should not."""
+
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum
+from functools import cache, partial
+from typing import NoReturn, TypeVar
+
+from gatepost.lowering.programs.spec import (
+    ALWAYS,
+    ANY_OPERAND,
+    RUNS_CODE,
+    Condition,
+    Count,
+    Danger,
+    Operand,
+    Option,
+    Role,
+    Spec,
+    Syntax,
+)
+from gatepost.model.effects import Nature, Tag
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import excerpt
+
+Table = Mapping[str, object]
+VERSION = 1
+
+_Value = TypeVar("_Value")
+_Choice = TypeVar("_Choice", bound=Enum)
+
+_NATURES = {
+    "modelled": Nature.MODELLED,
+    "changes": Nature.CHANGES,
+    "project-code": Nature.UNKNOWN,
+    "unknown": Nature.UNKNOWN,
+    "runner": Nature.UNKNOWN,
+    "wrapper": Nature.WRAPPER,
+}
+_COMMAND_KEYS = frozenset(
+    {"syntax", "nature", "remote", "open", "abbreviates", "flags", "texts", "options", "global_options"}
+    | {"number_option", "operands", "implies", "hazards", "opaque", "handler", "alone", "steered_by"}
+    | {"prints_plain_word", "subcommands", "examples"}
+)
+_PROGRAM_KEYS = _COMMAND_KEYS | {"version", "manual", "checked", "versioned"}
+_OPTION_KEYS = frozenset({"value", "attached_only", "ends_options", "transparent", "nature", "hazard", "opaque"})
+_OPERAND_KEYS = frozenset(
+    {"role", "count", "if", "unless", "default", "recursive", "follows_links", "on_link", "dash_is_file", "rearranges"}
+)
+_IMPLIED_KEYS = _OPERAND_KEYS - {"count", "default", "dash_is_file"} | {"path"}
+_HAZARD_KEYS = frozenset({"tag", "why", "if", "unless"})
+_KIND_NAMES: Mapping[type, str] = {str: "a string", bool: "true or false", list: "a list", dict: "a table"}
+
+
+class _Section:
+    """One table of a spec file, which knows where it stands so that errors can say so."""
+
+    def __init__(self, table: object, source: str, place: str, keys: frozenset[str]) -> None:
+        self.source, self.place = source, place
+        if not isinstance(table, dict):
+            self.refuse("", "must be a table")
+        self.table: Table = table
+        for key in table.keys() - keys:
+            self.refuse(key, f"is not a key here. {_advice(key, keys)}")
+
+    def refuse(self, key: str, problem: str) -> NoReturn:
+        stop = "" if problem.endswith((".", "?")) else "."
+        raise GatepostError(f"{self.source}: {excerpt((self.place + key).rstrip('.'))} {problem}{stop}")
+
+    def get(self, key: str, default: _Value) -> _Value:
+        value = self.table.get(key, default)
+        if not isinstance(value, type(default)):
+            self.refuse(key, f"must be {_KIND_NAMES[type(default)]}")
+        return value
+
+    def strings(self, key: str) -> list[str]:
+        values: list[str] = self.get(key, [])
+        if not all(isinstance(value, str) and value.strip() for value in values):
+            self.refuse(key, "must be a list of strings, none of them empty")
+        return values
+
+    def choice(self, key: str, value: object, kind: type[_Choice]) -> _Choice:
+        try:
+            return kind(value)
+        except ValueError:
+            self.refuse(key, f"cannot be {value!r}. {_advice(str(value), [member.value for member in kind])}")
+
+    def nature(self) -> Nature | None:
+        if (name := self.get("nature", "")) and name not in _NATURES:
+            self.refuse("nature", f"cannot be {name!r}. {_advice(name, _NATURES)}")
+        return _NATURES.get(name)
+
+    def within(self, key: str, table: object, keys: frozenset[str]) -> "_Section":
+        return _Section(table, self.source, f"{self.place}{key}.", keys)
+
+    def each(self, key: str, keys: frozenset[str]) -> list["_Section"]:
+        tables: list[object] = self.get(key, [])
+        return [self.within(f"{key}[{number}]", table, keys) for number, table in enumerate(tables, 1)]
+
+    def spellings(self, key: str, options: Mapping[str, Option]) -> frozenset[str]:
+        for spelling in (spellings := self.strings(key)):
+            if spelling not in options and spelling != ANY_OPERAND:
+                self.refuse(key, f"names {excerpt(spelling)}, which is not among the options. List it there too")
+        return frozenset(spellings)
+
+    def condition(self, options: Mapping[str, Option]) -> Condition:
+        return Condition(self.spellings("if", options), self.spellings("unless", options))
+
+    def switch(self, key: str, options: Mapping[str, Option]) -> Condition | None:
+        """A key that is true, false, or the options that turn it on."""
+        if isinstance(value := self.table.get(key, False), bool):
+            return ALWAYS if value else None
+        return Condition(spellings) if (spellings := self.spellings(key, options)) else None
+
+
+def build_spec(name: str, table: Table, source: str, *, shipped: bool) -> Spec:
+    """Raises GatepostError, naming the file and key, for a table that is not a spec. See also `check_spec`."""
+    if (version := table.get("version", VERSION)) != VERSION:
+        raise GatepostError(
+            f"{source}: version is {version!r}, and this Gatepost reads version {VERSION}. Upgrade Gatepost."
+        )
+    return _spec(name, _Section(table, source, "", _PROGRAM_KEYS), None, shipped)
+
+
+def check_spec(spec: Spec) -> None:
+    """Builds every subcommand, so that a fault in any of them is raised now."""
+    for build in set(spec.subcommands.values()):
+        check_spec(build())
+
+
+def _spec(name: str, section: _Section, parent: Spec | None, shipped: bool) -> Spec:
+    if "handler" in section.table and not shipped:
+        section.refuse("handler", "is only for the specs that ship with Gatepost. Remove it")
+    nature = section.nature() or (parent.nature if parent else None)
+    if nature is None:
+        section.refuse("nature", f"is missing. {_advice('', _NATURES)}")
+    syntax = section.choice("syntax", section.get("syntax", parent.syntax.value if parent else "gnu"), Syntax)
+    is_open = section.get("open", bool(parent and parent.open and nature is not Nature.MODELLED))
+    if is_open and nature in (Nature.MODELLED, Nature.WRAPPER):
+        section.refuse("open", "cannot be true for a modelled program or a wrapper. List its options instead")
+    inherits = bool(parent and parent.global_options)
+    options = {**(parent.options if parent and inherits else {}), **_options(section)}
+    if (number_option := section.get("number_option", "")) and number_option not in options:
+        section.refuse("number_option", "must be one of the options")
+    operands = tuple(_operand(part, options) for part in section.each("operands", _OPERAND_KEYS))
+    implies = tuple(_operand(part, options) for part in section.each("implies", _IMPLIED_KEYS))
+    dangers = tuple(_danger(part, options) for part in section.each("hazards", _HAZARD_KEYS))
+    answers_help = parent is None and nature in (Nature.MODELLED, Nature.WRAPPER) and "alone" not in section.table
+    subcommands: dict[str, Callable[[], Spec]] = {}
+    spec = Spec(
+        name=name,
+        syntax=syntax,
+        nature=nature,
+        carries=nature is Nature.UNKNOWN,
+        remote=section.get("remote", bool(parent and parent.remote)),
+        open=is_open,
+        abbreviates=section.get("abbreviates", not is_open and syntax is not Syntax.SINGLE_DASH),
+        options=options,
+        global_options=section.get("global_options", inherits),
+        number_option=number_option,
+        operands=operands,
+        implies=implies,
+        dangers=dangers,
+        opaque=section.get("opaque", ""),
+        handler=section.get("handler", ""),
+        alone=frozenset(("--help", "--version") if answers_help else section.strings("alone")),
+        steered_by=(*(parent.steered_by if parent else ()), *section.strings("steered_by")),
+        prints_plain_word=section.switch("prints_plain_word", options),
+        versioned=section.get("versioned", False),
+        options_matter=_options_matter(options, (*operands, *implies), dangers, is_open, "handler" in section.table),
+        subcommands=subcommands,
+    )
+    tables: dict[str, object] = section.get("subcommands", {})
+    for names, table in tables.items():
+        build = cache(partial(_subcommand, names, table, section, spec, shipped))
+        subcommands.update(dict.fromkeys(names.split(), build))
+    return spec
+
+
+def _subcommand(names: str, table: object, section: _Section, parent: Spec, shipped: bool) -> Spec:
+    return _spec(names.split()[0], section.within(f"subcommands.{names}", table, _COMMAND_KEYS), parent, shipped)
+
+
+def _options(section: _Section) -> dict[str, Option]:
+    tables: dict[str, object] = section.get("options", {})
+    listed = [Option(tuple(names.split())) for names in section.strings("flags")]
+    listed += [Option(tuple(names.split()), (Role.TEXT,)) for names in section.strings("texts")]
+    for names, table in tables.items():
+        part = section.within(f"options.{names}", {"value": table} if isinstance(table, str) else table, _OPTION_KEYS)
+        listed.append(_option(names, part))
+    options: dict[str, Option] = {}
+    for option in listed:
+        for spelling in option.spellings:
+            if spelling in options:
+                section.refuse("options", f"lists {excerpt(spelling)} twice. Keep one")
+            if not (spelling.startswith("-") or spelling.endswith("=")):
+                section.refuse("options", f"lists {excerpt(spelling)}, which must start with - or end with =")
+            options[spelling] = option
+    return options
+
+
+def _option(names: str, section: _Section) -> Option:
+    value = section.table.get("value", [])
+    hazard = section.table.get("hazard")
+    return Option(
+        spellings=tuple(names.split()),
+        roles=tuple(section.choice("value", role, Role) for role in (value if isinstance(value, list) else [value])),
+        attached_only=section.get("attached_only", False),
+        ends_options=section.get("ends_options", False),
+        transparent=section.get("transparent", False),
+        nature=section.nature(),
+        danger=None if hazard is None else _danger(section.within("hazard", hazard, frozenset({"tag", "why"})), {}),
+        opaque=section.get("opaque", ""),
+    )
+
+
+def _operand(section: _Section, options: Mapping[str, Option]) -> Operand:
+    return Operand(
+        role=section.choice("role", section.get("role", ""), Role),
+        count=section.choice("count", str(section.table.get("count", 1)), Count),
+        when=section.condition(options),
+        default=section.get("default", "") or section.get("path", "") or None,
+        recursive=section.switch("recursive", options),
+        follows_links=section.switch("follows_links", options),
+        on_link=section.get("on_link", False),
+        dash_is_stream=not section.get("dash_is_file", False),
+        rearranges=section.get("rearranges", False),
+    )
+
+
+def _danger(section: _Section, options: Mapping[str, Option]) -> Danger:
+    if not (why := section.get("why", "")):
+        section.refuse("why", 'is missing. Say what the command does, as in "deletes the database"')
+    return Danger(section.choice("tag", section.get("tag", ""), Tag), why, section.condition(options))
+
+
+def _options_matter(
+    options: Mapping[str, Option], places: Iterable[Operand], dangers: Iterable[Danger], is_open: bool, handled: bool
+) -> bool:
+    if any(danger.when.any_of for danger in dangers):
+        return True
+    if any(option.danger or option.opaque or not RUNS_CODE.isdisjoint(option.roles) for option in options.values()):
+        return True
+    if is_open:
+        return False
+    return (
+        handled
+        or any(option.nature or any(role is not Role.TEXT for role in option.roles) for option in options.values())
+        or any(place.when != ALWAYS or place.recursive not in (None, ALWAYS) for place in places)
+    )
+
+
+def _advice(wrong: str, choices: Iterable[str]) -> str:
+    import difflib
+
+    names = sorted(choices)
+    close = difflib.get_close_matches(wrong, names, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(names)}."

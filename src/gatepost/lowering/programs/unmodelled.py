@@ -1,0 +1,103 @@
+"""What can still be told of a run that is not modelled: the paths that it names, and whether it starts Gatepost."""
+
+import re
+from collections.abc import Sequence
+
+from gatepost.lowering.programs.findings import Findings
+from gatepost.model import limits, paths
+from gatepost.model.effects import Action, Basis, Nature, Tag
+from gatepost.model.words import Unknown, Word
+
+PATHS_IN_CODE = 500
+
+_QUOTED_TOKEN = r"""(?<=["'`])[\w./~@+-]+(?=\\?["'`])"""
+_QUOTED_TEXT = r""""[^"\n]* [^"\n]*"|'[^'\n]* [^'\n]*'|`[^`\n]* [^`\n]*`"""
+_PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]+"""
+
+_GAP = r"""[\s\0"'`,\[\]\\]{1,20}"""
+_GATEPOST = r"gatepost(?:\.exe|\.__main__|\.cli|(?:@|==)[\w.]{1,20})?"
+_GOVERNING_VERB = (
+    r"(?:trust|untrust|init|approve|exec|checkpoint|undo|rewind|install|uninstall|launch|doctor|import|hook"
+    rf"|redact|keys|mcp|serve|\$|rules{_GAP}(?!list))"
+)
+# Words are joined by NUL. Inside one word, only the start of a command counts, so that prose does not.
+_STARTS_GATEPOST = (
+    rf"""(?:[\0\n;&|("'`/]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,20}}{_GATEPOST}{_GAP}"""
+    rf"(?:--?[\w=-]{{1,40}}{_GAP}){{0,5}}{_GOVERNING_VERB}(?![a-z]*[./_-]|(?<!\$)(?<![\s\0\"',])[a-z])"
+)
+_REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}{_GAP}){{0,20}}{_GATEPOST}(?![\w./-])"
+_IMPORTS_GATEPOST = r"""(?:\bimport\s+|\bfrom\s+|(?:_module|__import__)\(["'])gatepost\.(?:cli|store|__main__)\b"""
+_RUNS_GATEPOST = r"""run_module\(["']gatepost\b|\bfrom\s+gatepost\s+import\s+(?:cli|store|__main__)\b"""
+
+
+def note_arguments(words: Sequence[Word], found: Findings) -> None:
+    """Any argument of an unmodelled program may be a file that it opens."""
+    for word in words:
+        if word in found.accounted:
+            continue
+        if isinstance(word, Unknown):
+            if word.within:
+                found.access(Action.READ, word, basis=Basis.ARGUMENT)
+        elif len(word) <= limits.PATH_LENGTH and "\n" not in word:
+            for candidate in _paths_in_argument(word):
+                if candidate not in found.accounted and found.path(candidate):
+                    found.access(Action.READ, candidate, basis=Basis.ARGUMENT)
+
+
+def _paths_in_argument(word: str) -> list[str]:
+    candidates = [] if word.startswith("-") else [word]
+    if "=" in word:
+        candidates.append(word.partition("=")[2])
+    elif word.startswith("-") and word[2:3] in (".", "/"):
+        candidates.append(word[2:])
+    candidates += [candidate[1:] for candidate in candidates if candidate.startswith("@")]
+    return [path.removeprefix("file://") for path in candidates if "://" not in path or path.startswith("file://")]
+
+
+def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
+    """The code is not interpreted. Strings in it that could be paths are taken for files that it may read."""
+    found.accounted.add(code)
+    found.hazard(Tag.INLINE_CODE, option, "runs inline code")
+    if isinstance(code, Unknown):
+        found.at_least(Nature.UNKNOWN)
+        found.opaque("runs code that is only known when it runs")
+        return
+    if found.nature is not Nature.UNKNOWN or not found.note:
+        found.nature = Nature.INLINE
+    note_governing([code], found)
+    tokens = dict.fromkeys(token for token in re.findall(_QUOTED_TOKEN, code) if _looks_like_a_path(token))
+    for text in re.findall(_QUOTED_TEXT, code):
+        tokens.update(dict.fromkeys(re.findall(_PATH_IN_TEXT, text)))
+    if len(tokens) > PATHS_IN_CODE:
+        found.opaque(f"runs code that names more than {PATHS_IN_CODE} paths", over_limit=True)
+    for token in list(tokens)[:PATHS_IN_CODE]:
+        path = found.view.home + token[1:] if token.startswith("~/") else token
+        if len(path) <= limits.PATH_LENGTH and found.path(path):
+            found.access(Action.READ, path, basis=Basis.CODE)
+
+
+def _looks_like_a_path(token: str) -> bool:
+    return ("." in token or "/" in token or token.startswith("id_")) and bool(token.strip("./"))
+
+
+def note_governing(words: Sequence[Word], found: Findings) -> None:
+    """Flags words that would start Gatepost to change its rules or state, or would uninstall it."""
+    text = "\0" + "\0".join(word if isinstance(word, str) else "$" for word in words).lower()
+    if "gatepost" not in text:
+        return
+    if re.search(f"{_STARTS_GATEPOST}|{_IMPORTS_GATEPOST}|{_RUNS_GATEPOST}", text):
+        found.hazard(Tag.GOVERNS, None, "starts Gatepost to change its rules or state")
+    elif re.search(_REMOVES_GATEPOST, text):
+        found.hazard(Tag.GOVERNS, None, "uninstalls Gatepost")
+
+
+def note_uninstalling(verbs: Sequence[Word], operands: Sequence[Word], found: Findings) -> None:
+    """The same for a package manager that has a spec, whose other words are known to be only text."""
+    if any(verb in ("uninstall", "remove", "purge") for verb in verbs):
+        note_governing([word for name in operands for word in ("uninstall", name)], found)
+
+
+def program_name(word: str) -> str:
+    """The name that a spec is looked up by. macOS and Windows find `rm` under `RM`, and Windows under `rm.exe`."""
+    name = paths.base_name(word.replace("\\", "/")).lower()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name
