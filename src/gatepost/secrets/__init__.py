@@ -1,0 +1,1 @@
+"""Keeps secrets out of commands, output and files."""

@@ -1,0 +1,167 @@
+"""Replaces secrets with [REDACTED] in text, in nested values and in streams. It is best effort."""
+
+import codecs
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from gatepost.secrets.labelled import LABELLED_SHAPES, is_secret_field
+from gatepost.secrets.scanning import CONTEXT_LENGTH, Scan, Shape, Span
+from gatepost.secrets.tokens import PRIVATE_KEY, TOKEN_SHAPES
+
+REDACTED = "[REDACTED]"
+WITHHELD = f"{REDACTED} (Gatepost withheld this text: a redaction pattern took too long. Simplify the pattern.)"
+
+SHORTEST_VALUE = 6
+"""A shorter value, such as `true`, would be found all over ordinary text."""
+MOST_HELD = 256 * 1024
+"""How many characters a stream keeps while it waits to learn whether they are secret."""
+
+Scanner = Callable[[str, int, bool], Scan]
+
+
+class Redactor:
+    """Knows the built-in shapes, the given literal `values`, and the user's `patterns` (regular expressions).
+
+    Raises GatepostError for an invalid pattern. It never changes, so threads can share it.
+    """
+
+    def __init__(self, values: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
+        shapes = (*TOKEN_SHAPES, PRIVATE_KEY, *LABELLED_SHAPES, *map(Shape, _spellings(values)))
+        self._scanners: list[Scanner] = [shape.scan for shape in shapes]
+        for pattern in patterns:
+            from gatepost.secrets.patterns import UserPattern
+
+            self._scanners.append(UserPattern(pattern).scan)
+
+    def redact(self, text: str) -> str:
+        return self.text_stream().finish(text)
+
+    def redact_nested(self, value: object) -> object:
+        """A copy of a JSON-like value with every string redacted, keys too, and the strings in secret fields masked."""
+        gave_up = False
+
+        def redact(text: str) -> str:
+            nonlocal gave_up
+            # One slow pattern must not cost its time limit again for each of a thousand strings.
+            redacted = WITHHELD if gave_up else self.redact(text)
+            gave_up = redacted is WITHHELD
+            return redacted
+
+        return _redact_nested(value, redact, is_secret=False)
+
+    def text_stream(self) -> "TextStream":
+        return TextStream(self._scanners)
+
+    def byte_stream(self) -> "ByteStream":
+        return ByteStream(self.text_stream())
+
+
+class TextStream:
+    """Redacts a text that comes in chunks. The answers of `feed` and `finish`, joined, are those of `redact`."""
+
+    def __init__(self, scanners: Sequence[Scanner]) -> None:
+        self._scanners = scanners
+        self._gave_up = False
+        self._dropping_line = False
+        self._start_afresh()
+
+    def feed(self, chunk: str) -> str:
+        """All that can be shown now: only an ending that may be the start of a secret is held back."""
+        return self._take(chunk, is_complete=False)
+
+    def finish(self, chunk: str = "") -> str:
+        """The rest, once the text has ended."""
+        return self._take(chunk, is_complete=True)
+
+    def _start_afresh(self) -> None:
+        self._text = ""
+        self._resume_at = [0] * len(self._scanners)
+        self._secrets: list[Span] = []
+        self._shown_to = 0
+        self._masked_to = -1
+
+    def _take(self, chunk: str, is_complete: bool) -> str:
+        if self._dropping_line:
+            _, newline, rest = chunk.partition("\n")
+            chunk, self._dropping_line = newline + rest, not newline
+        if self._gave_up:
+            return ""
+        self._text += chunk
+        try:
+            scans = [
+                scan(self._text, start, is_complete)
+                for scan, start in zip(self._scanners, self._resume_at, strict=True)
+            ]
+        except TimeoutError:
+            self._gave_up = True
+            return WITHHELD
+        self._resume_at = [scan.resume_at for scan in scans]
+        self._secrets += [secret for scan in scans for secret in scan.secrets]
+        shown = self._show(min(scan.hold_from for scan in scans))
+        self._forget(min(self._resume_at) - CONTEXT_LENGTH)
+        if len(self._text) > MOST_HELD:
+            self._start_afresh()
+            self._dropping_line = True
+            return shown + REDACTED
+        return shown
+
+    def _show(self, limit: int) -> str:
+        """The text up to `limit` that is not yet shown. Secrets that touch or overlap share one mask."""
+        pieces = []
+        for start, end in sorted(secret for secret in self._secrets if secret[0] <= limit):
+            if start > self._masked_to:
+                pieces += [self._text[self._shown_to : start], REDACTED]
+            self._shown_to = self._masked_to = max(self._masked_to, end)
+        self._secrets = [secret for secret in self._secrets if secret[0] > limit]
+        pieces.append(self._text[self._shown_to : limit])
+        self._shown_to = max(self._shown_to, limit)
+        return "".join(pieces)
+
+    def _forget(self, length: int) -> None:
+        if length > 0:
+            self._text = self._text[length:]
+            self._resume_at = [index - length for index in self._resume_at]
+            self._secrets = [(start - length, end - length) for start, end in self._secrets]
+            self._shown_to -= length
+            self._masked_to -= length
+
+
+class ByteStream:
+    """A TextStream for bytes. Those that are not UTF-8 pass unchanged."""
+
+    def __init__(self, stream: TextStream) -> None:
+        self._stream = stream
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+
+    def feed(self, chunk: bytes) -> bytes:
+        return self._stream.feed(self._decoder.decode(chunk)).encode("utf-8", "surrogateescape")
+
+    def finish(self, chunk: bytes = b"") -> bytes:
+        return self._stream.finish(self._decoder.decode(chunk, final=True)).encode("utf-8", "surrogateescape")
+
+
+def _spellings(values: Iterable[str]) -> set[str]:
+    """Each value as it is, as a terminal prints it, and as it stands in a JSON string."""
+    spellings = set()
+    for value in map(str.strip, values):
+        if len(value) >= SHORTEST_VALUE:
+            escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+            spellings |= {value, value.replace("\n", "\r\n"), escaped}
+    return spellings
+
+
+def _redact_nested(value: object, redact: Callable[[str], str], is_secret: bool) -> object:
+    if isinstance(value, str):
+        return REDACTED if is_secret and value else redact(value)
+    if isinstance(value, list | tuple):
+        items = [_redact_nested(item, redact, is_secret) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if not isinstance(value, Mapping):
+        return value
+    fields: dict[object, object] = {}
+    for key, item in value.items():
+        name = redact(key) if isinstance(key, str) else key
+        # Two keys that are both masked must stay two keys.
+        if name in fields:
+            name = f"{name} {len(fields) + 1}"
+        fields[name] = _redact_nested(item, redact, isinstance(key, str) and is_secret_field(key))
+    return fields
