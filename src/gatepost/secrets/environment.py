@@ -1,0 +1,58 @@
+"""Builds the environment of a command or an MCP server: without secrets, and without a network in the air gap."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from gatepost.model.variables import looks_secret
+
+_PASSWORD_IN_VALUE = r"(?i)://[^\s/:]*:[^\s/]+@|[?&;](?:password|pwd|accountkey)=[^&;\s]"
+
+# Port 9 is reserved for discarding, and only root could listen there.
+_UNREACHABLE_PROXY = "http://127.0.0.1:9"
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "FTP_PROXY", "NPM_CONFIG_PROXY", "NPM_CONFIG_HTTPS_PROXY")
+_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+_AIR_GAP_SWITCHES = (
+    ("NODE_USE_ENV_PROXY", "1"),
+    ("GIT_SSH_COMMAND", "false"),
+    ("GIT_ALLOW_PROTOCOL", "file"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("CARGO_NET_OFFLINE", "true"),
+    ("DO_NOT_TRACK", "1"),
+)
+
+
+class SplitEnvironment(NamedTuple):
+    """An environment in two parts. Give `removed.values()` to a Redactor."""
+
+    kept: dict[str, str]
+    removed: dict[str, str]
+
+    def __repr__(self) -> str:
+        """Names alone, since tracebacks and logs show this."""
+        return f"SplitEnvironment(kept={list(self.kept)}, removed={list(self.removed)})"
+
+
+def without_secrets(environment: Mapping[str, str], passed: Iterable[str] = ()) -> SplitEnvironment:
+    """Takes out each variable whose name or value looks secret, unless a name or glob in `passed` covers it."""
+    from fnmatch import fnmatchcase
+
+    globs = [glob.upper() for glob in passed]
+    split = SplitEnvironment({}, {})
+    for name, value in environment.items():
+        is_secret = looks_secret(name) or re.search(_PASSWORD_IN_VALUE, value)
+        is_removed = is_secret and not any(fnmatchcase(name.upper(), glob) for glob in globs)
+        (split.removed if is_removed else split.kept)[name] = value
+    return split
+
+
+def air_gapped(environment: Mapping[str, str], reachable_hosts: Iterable[str] = ()) -> dict[str, str]:
+    """The environment with all but loopback and `reachable_hosts` sent to a proxy that is not there.
+
+    This stops programs that honour proxy settings. Only a sandbox stops the others.
+    """
+    proxies = dict.fromkeys(_PROXY_VARIABLES, _UNREACHABLE_PROXY)
+    proxies["NO_PROXY"] = ",".join((*_LOOPBACK_HOSTS, *reachable_hosts))
+    # A program's own setting, such as PIP_PROXY, would outrank ours.
+    others = {name: value for name, value in environment.items() if not name.upper().endswith(("_PROXY", "_NOPROXY"))}
+    return others | proxies | {name.lower(): value for name, value in proxies.items()} | dict(_AIR_GAP_SWITCHES)
