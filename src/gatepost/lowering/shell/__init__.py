@@ -1,0 +1,1 @@
+"""Reads a strict subset of bash, and works out what a script would do."""

@@ -1,0 +1,44 @@
+"""Tells whether arithmetic only calculates. Bash evaluates a variable's text there, and `a[$(x)]` then runs x."""
+
+import re
+from collections.abc import Iterable
+
+from gatepost.lowering.shell.state import State, Variable, is_number
+from gatepost.model.words import Unknown, Word
+
+NOT_A_NUMBER = "does arithmetic on text that is not known to be a number, which can run commands"
+NUMERIC_PARAMETERS = frozenset({"?", "$", "#", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID", "PIPESTATUS"})
+_SOME_NUMBER = "\0"
+
+
+def calculate(pieces: Iterable[Word], state: State, may_initialise: bool = False) -> State | None:
+    """The state after this expression, or None if it could run a command."""
+    text = ""
+    unknown = False
+    for piece in pieces:
+        if isinstance(piece, Unknown) and not is_number(piece):
+            return None
+        text += piece if isinstance(piece, str) else _SOME_NUMBER
+    if may_initialise and (first := re.fullmatch(r"(?a)\s*([a-z]\w*)\s*=\s*(0|[1-9]\d{0,17})\s*", text)):
+        before = state.variables.get(first[1])
+        return state.with_variable(first[1], Variable(first[2], state.exports_all or bool(before and before.exported)))
+    if re.search(r"(?a)[^\w\s+\-*/%<>=!&|^~?:,()#\0]|\w\0|\0[\w\0]", text):
+        return None
+    assigns = re.search(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=", text)
+    for name in set(re.findall(r"(?a)(?<!\w)[A-Za-z_]\w*", text)) - NUMERIC_PARAMETERS:
+        variable = state.variables.get(name)
+        if not variable or not is_number(variable.value):
+            return None
+        unknown |= isinstance(variable.value, Unknown)
+        if assigns:
+            counter = Unknown(f"${name}", plain=True, splits=not variable.value)
+            state = state.with_variable(name, Variable(counter, variable.exported or state.exports_all))
+    return None if (unknown or _SOME_NUMBER in text) and _has_hexadecimal_name(state) else state
+
+
+def _has_hexadecimal_name(state: State) -> bool:
+    """A plain word may be an object id, and arithmetic would take `face` for the variable of that name."""
+    return any(
+        len(name) >= 4 and not name.strip("0123456789abcdef") and not is_number(variable.value)
+        for name, variable in state.variables.items()
+    )

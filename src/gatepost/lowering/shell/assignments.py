@@ -1,0 +1,64 @@
+"""Sets variables, and refuses those that change how the shell itself reads the rest of the script."""
+
+from gatepost.lowering.environment import steers
+from gatepost.lowering.shell.arithmetic import NUMERIC_PARAMETERS
+from gatepost.lowering.shell.expansion import Expander
+from gatepost.lowering.shell.fields import concatenate
+from gatepost.lowering.shell.state import State, Variable, is_number
+from gatepost.lowering.shell.syntax import Assignment
+from gatepost.model.words import Unknown, Word
+
+_STEERS_THE_SHELL = frozenset(
+    {"IFS", "GLOBIGNORE", "GLOBSORT", "CDPATH", "EXECIGNORE", "POSIXLY_CORRECT", "SHELLOPTS", "PWD", "OLDPWD"}
+    | {"PS4", "PROMPT_COMMAND", "DIRSTACK", "HISTFILE", "FUNCNAME", "GROUPS", "EPOCHSECONDS", "EPOCHREALTIME"}
+    # zsh ties these to PATH and its kin, or runs what they name.
+    | {"path", "cdpath", "fpath", "module_path", "NULLCMD", "READNULLCMD"}
+)
+_EVALUATED_WHEN_SET = frozenset({"RANDOM", "SRANDOM", "SECONDS", "OPTIND", "HISTCMD", "MAILCHECK"})
+
+
+def is_name(word: Word) -> bool:
+    return isinstance(word, str) and word.isascii() and word.isidentifier()
+
+
+def assign(shell: Expander, name: str, variable: Variable) -> None:
+    if name in _EVALUATED_WHEN_SET:
+        shell.calculate([variable.value, *(variable.items or ())])
+    elif name in _STEERS_THE_SHELL or name in NUMERIC_PARAMETERS or name.startswith("BASH"):
+        shell.refuse(f"sets {name}, which changes how the shell reads or runs what follows")
+    elif name != "_":
+        before = shell.state.variables.get(name)
+        exported = variable.exported or shell.state.exports_all or bool(before and before.exported)
+        exported = name != "@" and (exported or name in shell.scope.ledger.view.environment or steers(name))
+        shell.scope.ledger.budget.spend(len(shell.state.variables) // 16)
+        shell.state = shell.state.with_variable(name, variable._replace(exported=exported))
+
+
+def evaluate(shell: Expander, assignment: Assignment) -> Variable:
+    """The value that an assignment gives. Its secrets go with the variable and not with the command."""
+    outer_secrets, shell.secrets = shell.secrets, frozenset()
+    before = shell.variable(assignment.name) if assignment.appends else Variable("", items=())
+    items = None
+    if assignment.value:
+        value = concatenate([before.value, shell.single(assignment.value, True)], assignment.value.source)
+    else:
+        added = shell.words(assignment.items)
+        if before.items is not None:
+            items = known_items([*before.items, *added])
+        value = Unknown(f"${assignment.name}")
+    variable = Variable(value, secrets=shell.secrets | before.secrets, items=items)
+    shell.secrets = outer_secrets
+    return variable
+
+
+def known_items(words: list[Word] | tuple[Word, ...]) -> tuple[Word, ...] | None:
+    return None if any(isinstance(word, Unknown) and word.splits for word in words) else tuple(words)
+
+
+def environment(state: State) -> tuple[tuple[str, Word], ...]:
+    """What the call has put into the environment of the programs that it starts."""
+    return tuple((name, _as_word(variable.value)) for name, variable in state.variables.items() if variable.exported)
+
+
+def _as_word(value: Word) -> Word:
+    return value._replace(splits=False) if isinstance(value, Unknown) and is_number(value) else value

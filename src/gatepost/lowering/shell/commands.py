@@ -1,0 +1,254 @@
+"""Lowers one simple command: a builtin here, a program through the catalog, and then whatever that starts."""
+
+import re
+
+from gatepost.lowering.command import Command, Description, Feed, NestedScript
+from gatepost.lowering.programs.catalog import Catalog
+from gatepost.lowering.shell.assignments import assign, environment, evaluate, known_items
+from gatepost.lowering.shell.budget import Budget, deeper
+from gatepost.lowering.shell.builtins import ALSO_PROGRAMS, BUILTINS, builtin_run, lower_builtin, secret_hazards
+from gatepost.lowering.shell.changes import Change
+from gatepost.lowering.shell.expansion import Expander
+from gatepost.lowering.shell.folders import with_made_folders
+from gatepost.lowering.shell.reader import read
+from gatepost.lowering.shell.redirections import UNCHANGED, redirect
+from gatepost.lowering.shell.scope import Scope
+from gatepost.lowering.shell.state import Outcome, State, Variable, inherited, join, join_variables, merge
+from gatepost.lowering.shell.syntax import Simple, Token
+from gatepost.model import paths
+from gatepost.model.effects import Access, Action, Nature, Opaque, Span
+from gatepost.model.words import Unknown, Word, shown
+
+_DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
+_RESETS_ENVIRONMENT = frozenset({"env", "sudo", "doas", "su", "runuser", "exec"})
+_REPEATS = frozenset({"xargs", "find", "fd", "parallel", "watch"})
+
+
+class Commands:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.reading_budget = Budget()
+        self.compound = False
+
+    def script(self, text: str, state: State, scope: Scope, span: Span | None = None, portable: bool = False) -> None:
+        self.reading_budget.spend(0, len(text))
+        reading = read(text, self.reading_budget, scope.depth, span, portable)
+        self.compound |= reading.compound
+        try:
+            scope.walk(reading.tree, (state,), scope)
+        finally:
+            for refusal in reading.refusals:
+                scope.ledger.add(refusal)
+
+    def simple(self, node: Simple, state: State, scope: Scope) -> Outcome:
+        shell = Expander(state, scope, node.span)
+        words = tuple(_words(shell, node.words))
+        scope.ledger.budget.spend(len(words), sum(len(token.source) for token in node.words))
+        before = shell.state
+        for assignment in node.assignments:
+            variable = evaluate(shell, assignment)
+            if state.traces and variable.secrets:
+                shell.refuse("assigns a secret-looking variable while commands are being printed")
+            if not (assignment.name == "IFS" and words[:1] == ("read",)):
+                assign(shell, assignment.name, variable._replace(exported=bool(words)))
+        streams = UNCHANGED
+        if node.redirections:
+            # Whether a redirection sees the command's own assignments depends on the command and on the shell.
+            opener = Expander(join(before, shell.state), scope, node.span)
+            streams = redirect(opener, node.redirections)
+            shell.secrets |= opener.secrets
+            if opener.state.variables is not shell.state.variables and "((" in _sources(node):
+                shell.state, before = join(shell.state, opener.state), join(before, opener.state)
+        if streams.stdin is None:
+            shell.secrets |= scope.stdin_secrets
+        else:
+            shell.scope = scope._replace(stdin=streams.stdin)
+        outcome = self._dispatch(shell, words) if words else Outcome((shell.state,), (shell.state,))
+        if words and node.assignments:
+            outcome = _without_prefixes(outcome, node, before, is_builtin=words[0] in BUILTINS)
+        if streams is UNCHANGED:
+            return outcome
+        failure = merge(outcome.failure, (before,)) if streams.may_fail else outcome.failure
+        is_printed = streams.keeps_output and not (streams.may_fail and isinstance(outcome.output, str))
+        return Outcome(outcome.success, failure, outcome.output if is_printed else None)
+
+    def _dispatch(self, shell: Expander, words: tuple[Word, ...]) -> Outcome:
+        if words[0] not in BUILTINS:
+            return self._external(shell, words)
+        if inner := _wrapped(shell, words):
+            builtin_run(shell, words, Nature.WRAPPER)
+            wrapped_in = shell.scope.wrapped_in + words[: len(words) - len(inner)]
+            shell.scope = shell.scope._replace(depth=deeper(shell.scope.depth), wrapped_in=wrapped_in)
+            if words[0] == "exec":
+                return self._external(shell, inner)
+            # In zsh `command cd` is a program, and a POSIX shell has no `builtin`: either may leave the shell as it is.
+            unchanged = (shell.state,)
+            outcome = self._dispatch(shell, inner)
+            return Outcome(merge(outcome.success, unchanged), merge(outcome.failure, unchanged), outcome.output)
+        outcome = lower_builtin(shell, words)
+        code = {"eval": words[1:], "trap": words[1:2]}.get(shown(words[0]))
+        if code and all(isinstance(word, str) for word in code):
+            scope = shell.scope._replace(depth=deeper(shell.scope.depth), jumps=None)
+            self.script(" ".join(map(shown, code)), shell.state, scope, shell.span)
+        return outcome
+
+    def _external(self, shell: Expander, words: tuple[Word, ...]) -> Outcome:
+        state, scope = shell.state, shell.scope
+        assignments = environment(state) if state.variables else ()
+        secrets = shell.secrets.union(*(state.variables[name].secrets for name, _ in assignments))
+        command = Command(
+            words, state.cwd, shell.span, scope.stdin, assignments, scope.wrapped_in, scope.carried, scope.remote
+        )
+        description = self._program(command, scope, secrets)
+        output = None
+        if description.run.nature is Nature.MODELLED:
+            output = _output(command, description)
+            if words[0] == "mkdir" and not scope.remote:
+                state = with_made_folders(state, words[1:], scope.ledger)
+        states = (state,)
+        return Outcome(states, states, output)
+
+    def _program(self, command: Command, scope: Scope, secrets: frozenset[str]) -> Description:
+        ledger = scope.ledger
+        ledger.budget.spend(len(command.assignments) // 4)
+        description = self._catalog.describe(command, ledger.view)
+        run, effects = description.run, description.effects
+        if secrets:
+            run = run._replace(hazards=run.hazards + secret_hazards(secrets))
+            effects = tuple(effect._replace(by=run) if effect.by is description.run else effect for effect in effects)
+        ledger.add(run)
+        for effect in effects:
+            ledger.add(effect)
+        if isinstance(command.words[0], Unknown) and not any(isinstance(effect, Opaque) for effect in effects):
+            ledger.refuse("runs a program whose name is not known", command.span)
+        # A runner's own run comes after what it starts, or every path of that command would be in doubt.
+        start = ledger.mark()
+        for nested in description.nested:
+            self._nested(nested, scope._replace(depth=deeper(scope.depth), jumps=None), command)
+        if description.nested and _program_name(command.words[0]) in _REPEATS:
+            ledger.repeat(start)
+        if change := _change(description._replace(run=run), scope):
+            ledger.change(change)
+        return description
+
+    def _nested(self, nested: Command | NestedScript, scope: Scope, starter: Command) -> None:
+        ledger = scope.ledger
+        setting = nested if isinstance(nested, Command) else nested.setting
+        ledger.budget.spend_command()
+        ledger.budget.spend(len(setting.words))
+        scope = scope._replace(
+            stdin=partly_read(setting.stdin),
+            wrapped_in=setting.wrapped_in,
+            carried=setting.carried,
+            remote=setting.remote,
+        )
+        shell = Expander(State(setting.cwd, {}), scope, starter.span)
+        if isinstance(nested, Command):
+            name = nested.words[0]
+            if (
+                name in ALSO_PROGRAMS
+                and not nested.assignments
+                and not ledger.view.is_replaceable(shown(name), nested.cwd)
+            ):
+                builtin_run(shell, nested.words)
+            else:
+                self._program(nested._replace(span=starter.span), scope, frozenset())
+        elif isinstance(nested.text, Unknown):
+            shell.refuse("gives a shell text that is only known when it runs")
+        else:
+            _inherit(shell, setting)
+            portable = _program_name(starter.words[0]) not in ("bash", "zsh")
+            self.script(nested.text, shell.state, scope, starter.span, portable)
+
+
+def partly_read(stdin: Feed | Word) -> Feed | Word:
+    """Input that several commands share. Each gets whatever the others leave of it."""
+    return Unknown("the here-document") if isinstance(stdin, str) else stdin
+
+
+def _program_name(word: Word) -> str:
+    return paths.base_name(shown(word))
+
+
+def _sources(node: Simple) -> str:
+    targets = (redirection.target for redirection in node.redirections)
+    return "".join((target if isinstance(target, Token) else target.body).source for target in targets)
+
+
+def _words(shell: Expander, tokens: tuple[Token, ...]) -> list[Word]:
+    if not tokens or tokens[0].source not in _DECLARATIONS:
+        return shell.words(tokens)
+    words: list[Word] = []
+    for token in tokens:
+        if re.match(r"(?a)[A-Za-z_]\w*=", token.source) and not re.search(r"(?<!\$)\{", token.source):
+            word = shell.single(token)
+            words.append(word if isinstance(word, str) else word._replace(splits=False))
+        else:
+            words += shell.words((token,))
+    return words
+
+
+def _wrapped(shell: Expander, words: tuple[Word, ...]) -> tuple[Word, ...]:
+    """The command that `command`, `builtin` or `exec` starts, if it starts one."""
+    if words[0] not in ("command", "builtin", "exec") or (words[0] == "command" and words[1:2] in (("-v",), ("-V",))):
+        return ()
+    inner = words[1 + (words[0] == "command" and words[1:2] == ("-p",)) :]
+    if inner and isinstance(inner[0], str) and inner[0].startswith("-"):
+        if inner[0] != "--":
+            shell.refuse(f"gives {words[0]} an option that is not followed")
+        return inner[1:]
+    return inner
+
+
+def _without_prefixes(outcome: Outcome, node: Simple, before: State, is_builtin: bool) -> Outcome:
+    """Ends the assignments in front of a command. After some builtins, in some shells, they stay."""
+
+    def restored(state: State) -> State:
+        variables = dict(state.variables)
+        for name in {assignment.name for assignment in node.assignments} & variables.keys():
+            if is_builtin:
+                variables[name] = join_variables(name, variables[name], before.variables.get(name))
+            elif name in before.variables:
+                variables[name] = before.variables[name]
+            else:
+                del variables[name]
+        return state._replace(variables=variables)
+
+    return Outcome(tuple(map(restored, outcome.success)), tuple(map(restored, outcome.failure)), outcome.output)
+
+
+def _inherit(shell: Expander, setting: Command) -> None:
+    """Gives a new shell its variables."""
+    if not _RESETS_ENVIRONMENT.isdisjoint(map(_program_name, setting.wrapped_in)):
+        shell.state = shell.state._replace(variables={name: inherited(name) for name in ("HOME", "TMPDIR")})
+    for name, value in setting.assignments:
+        assign(shell, name, Variable(value, exported=True))
+    assign(shell, "@", Variable(Unknown("$@"), items=known_items(setting.words) and setting.words[1:]))
+
+
+def _change(description: Description, scope: Scope) -> Change | None:
+    run = description.run
+    accesses = [effect for effect in description.effects if isinstance(effect, Access)]
+    writes = tuple(access for access in accesses if access.action in (Action.WRITE, Action.DELETE))
+    unmodelled = run if run.nature in (Nature.UNKNOWN, Nature.INLINE) and not scope.remote else None
+    if not (writes or unmodelled or description.rearranges):
+        return None
+    name = _program_name(run.words[0])
+    sources = [access.path for access in accesses if access.action is not Action.WRITE]
+    only_files = bool(description.rearranges and sources) and name in ("mv", "cp", "git")
+    only_files = only_files and all(path and not scope.ledger.view.is_folder(path) for path in sources)
+    makes_folders = name == "mkdir" and all(word == "-p" or not shown(word).startswith("-") for word in run.words)
+    return Change(writes, description.rearranges, unmodelled, makes_folders, only_files)
+
+
+def _output(command: Command, description: Description) -> Word | None:
+    words = command.words
+    if description.prints_plain_word:
+        # If the program fails it prints nothing.
+        return Unknown(shown(words[0]), splits=True, plain=True)
+    if words == ("cat",) and not isinstance(command.stdin, Feed):
+        return command.stdin if isinstance(command.stdin, str) else Unknown("$(cat)", command.stdin.prefix.rstrip("\n"))
+    if len(words) == 2 and isinstance(words[1], str) and re.fullmatch(r"/?(?:[\w.][^/]*/)*[\w.][^/]*", words[1]):
+        folder, slash, name = words[1].rpartition("/")
+        return {"basename": name, "dirname": folder or slash or "."}.get(shown(words[0]))
+    return None

@@ -1,0 +1,114 @@
+"""Collects a call's effects in order, marking each with what other parts of the call could do to the disk first."""
+
+from typing import NamedTuple
+
+from gatepost.lowering.shell.budget import Budget
+from gatepost.lowering.shell.changes import Change, Changes
+from gatepost.model import paths
+from gatepost.model.effects import Access, Effect, Opaque, Run, Span
+from gatepost.model.view import View
+
+
+class Reliance(NamedTuple):
+    """The walker took the disk's word for something: that a folder exists, or what a glob under it matches."""
+
+    folder: str
+    glob_depth: int | None
+    span: Span
+
+
+class Mark(NamedTuple):
+    """A moment in the walk."""
+
+    entries: int
+    changes: int
+
+
+class Ledger:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.budget = Budget()
+        self.changes = Changes(view)
+        self.may_repeat = False
+        """Some command was walked more than once."""
+        self._entries: list[Effect | Reliance] = []
+        self._log: list[Change] = []
+        self._in_background: list[tuple[Mark, Mark]] = []
+
+    def add(self, entry: Effect | Reliance) -> None:
+        self._entries.append(self.changes.stamp(entry) if self._log and not isinstance(entry, Reliance) else entry)
+
+    def refuse(self, why: str, span: Span) -> None:
+        self._entries.append(Opaque(why, span))
+
+    def change(self, change: Change) -> None:
+        self._log.append(change)
+        self.changes.add(change)
+
+    def mark(self) -> Mark:
+        return Mark(len(self._entries), len(self._log))
+
+    def note_background(self, start: Mark) -> None:
+        """What was walked since `start` may still be running when the rest of the call runs."""
+        self._in_background.append((start, self.mark()))
+
+    def overtake(self, stretches: list[tuple[Mark, Mark]]) -> None:
+        """Lets every change made after the end of each stretch come before it. The stretches are in order of end."""
+        if not stretches or stretches[0][1].changes == len(self._log):
+            return
+        later = Changes(self.view)
+        added = len(self._log)
+        for start, end in reversed(stretches):
+            for change in self._log[end.changes : added]:
+                self.budget.spend(len(change.writes))
+                later.add(change)
+            added = end.changes
+            if added < len(self._log):
+                self._restamp(start, end, later)
+
+    def repeat(self, start: Mark) -> None:
+        """What was walked since `start` may run again, after its own changes."""
+        self.overtake([(start, Mark(len(self._entries), start.changes))])
+
+    def _restamp(self, start: Mark, end: Mark, later: Changes) -> None:
+        self.budget.spend(end.entries - start.entries)
+        for index in range(start.entries, end.entries):
+            entry = self._entries[index]
+            if not isinstance(entry, Reliance):
+                self._entries[index] = later.stamp(entry)
+            elif _is_broken(entry, later):
+                self._entries[index] = Opaque("changes a folder while another part of it looks there", entry.span)
+
+    def finish_background(self) -> None:
+        self.overtake(self._in_background)
+
+    def effects(self) -> list[Effect]:
+        found = [entry for entry in self._entries if not isinstance(entry, Reliance)]
+        return _distinct(found) if self.may_repeat else found
+
+
+def _is_broken(reliance: Reliance, later: Changes) -> bool:
+    if reliance.glob_depth is None:
+        return later.may_have_altered(reliance.folder)
+    # A new match is a file that the call itself wrote, which matters only if its name could pass for an option.
+    makes_option = any(paths.base_name(path).startswith("-") for path in later.written)
+    return makes_option or later.is_stale(reliance.folder, reliance.glob_depth)
+
+
+def _distinct(effects: list[Effect]) -> list[Effect]:
+    """Each effect once. A run may have thousands of words and as many effects, so it is hashed only once."""
+    numbers: dict[Run, int] = {}
+    by_identity: dict[int, int] = {}
+
+    def number(run: Run) -> int:
+        if id(run) not in by_identity:
+            by_identity[id(run)] = numbers.setdefault(run, len(numbers))
+        return by_identity[id(run)]
+
+    kept: dict[tuple[object, ...], Effect] = {}
+    for effect in effects:
+        fields = tuple(effect._replace(after=()) if isinstance(effect, Access) else effect)
+        after = map(number, effect.after) if isinstance(effect, Access) else ()
+        key = (type(effect), *(number(field) if isinstance(field, Run) else field for field in fields), *after)
+        kept.setdefault(key, effect)
+    return list(kept.values())

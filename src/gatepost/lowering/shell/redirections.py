@@ -1,0 +1,105 @@
+"""Lowers redirections to the files that they open."""
+
+from typing import NamedTuple
+
+from gatepost.lowering.command import Feed
+from gatepost.lowering.shell.changes import Change
+from gatepost.lowering.shell.expansion import PIPE_PREFIX, Expander
+from gatepost.lowering.shell.globs import escape
+from gatepost.lowering.shell.syntax import HereDocument, Redirection, Substitution, Token
+from gatepost.lowering.urls import command_connection
+from gatepost.model import paths
+from gatepost.model.effects import Access, Action, Connect
+from gatepost.model.limits import PATH_LENGTH
+from gatepost.model.words import Unknown, Word, shown
+
+_NULL = "/dev/null"
+_SOCKETS = ("/dev/tcp/", "/dev/udp/")
+_ACTIONS = {"<": (Action.READ,), "<&": (Action.READ,), "<>": (Action.READ, Action.WRITE)}
+
+
+class Streams(NamedTuple):
+    stdin: Feed | Word | None = None
+    """None if it is not redirected."""
+    may_fail: bool = False
+    """A redirection that fails keeps its command from running."""
+    keeps_output: bool = True
+    """Standard output is left alone, and nothing else joins it."""
+
+
+UNCHANGED = Streams()
+
+
+def redirect(shell: Expander, redirections: tuple[Redirection, ...]) -> Streams:
+    streams = UNCHANGED
+    for redirection in redirections:
+        descriptor, operator, target, _ = redirection
+        feed: Feed | Word = Feed.FILE
+        if isinstance(target, HereDocument):
+            feed, is_safe = shell.single(target.body), True
+            shell.scope.ledger.budget.spend(0, len(target.body.source))
+        elif operator == "<<<":
+            text = shell.single(target)
+            feed, is_safe = text + "\n" if isinstance(text, str) else Unknown(text.source, text.prefix), True
+        else:
+            is_safe = target.literal in (("1", "2") if operator == ">&" else (_NULL,))
+            feed = Feed.PIPE if _is_pipe(target) else Feed.FILE
+            for word in shell.words((target,)):
+                _open(shell, redirection, word, feed is Feed.PIPE)
+        quiet = descriptor == 0 or (descriptor == 2 and isinstance(target, Token) and target.literal == _NULL)
+        streams = Streams(
+            feed if descriptor == 0 else streams.stdin, streams.may_fail or not is_safe, streams.keeps_output and quiet
+        )
+    return streams
+
+
+def _is_pipe(target: Token) -> bool:
+    return len(target.parts) == 1 and isinstance(target.parts[0], Substitution) and target.parts[0].process
+
+
+def _open(shell: Expander, redirection: Redirection, word: Word, is_pipe: bool) -> None:
+    ledger = shell.scope.ledger
+    duplicates = redirection.operator in ("<&", ">&") and isinstance(word, str) and word.isascii()
+    if duplicates and (word == "-" or str(word).removesuffix("-").isdigit()):
+        return
+    if redirection.operator == ">&" and (
+        isinstance(word, Unknown) or not frozenset(word).isdisjoint("$`\\'\"~*?[<>{ ")
+    ):
+        # Bash expands the target of >& a second time.
+        shell.refuse("gives >& a target that the shell would expand again; write it with > and 2>&1")
+    if is_pipe or word == "" or shell.scope.remote:
+        return
+    start = word if isinstance(word, str) else word.prefix
+    if start.startswith(_SOCKETS):
+        host, slash, _ = start[len(_SOCKETS[0]) :].partition("/")
+        address = f"[{host}]" if ":" in host else host
+        ledger.add(command_connection(address, redirection.span, None) if slash else Connect(None, redirection.span))
+        return
+    for path in targets(shell, word):
+        for action in _ACTIONS.get(redirection.operator, (Action.WRITE,)):
+            access = Access(action, path, redirection.span, shown(word))
+            ledger.add(access)
+            if action is Action.WRITE and path != _NULL:
+                ledger.change(Change((access,)))
+
+
+def targets(shell: Expander, word: Word) -> list[str | None]:
+    """The absolute paths that a word could name. None stands for any other."""
+    text = word if isinstance(word, str) else word.prefix
+    cwd = "/" if text.startswith("/") else shell.state.cwd
+    if cwd is None or len(text) > PATH_LENGTH or not (isinstance(word, str) or (word.plain and text)):
+        return [None]
+    path = paths.join(cwd, text)
+    if isinstance(word, str):
+        return [path]
+    if text == PIPE_PREFIX:
+        return [None]
+    # Any number gives a new file beside the others; what matters is the files that some number would name.
+    ledger = shell.scope.ledger
+    ledger.budget.spend(20)
+    existing = ledger.view.glob(escape(path) + "[0-9a-f]*", cwd, ledger.changes.written)
+    if existing is None:
+        return [None]
+    numbered = [match for match in existing if not match[len(path) :].strip("0123456789abcdef")]
+    ledger.budget.spend(len(numbered))
+    return [f"{path}0", *([] if path.endswith("/") else [path]), *numbered]

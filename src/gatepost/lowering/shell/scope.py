@@ -1,0 +1,24 @@
+"""What surrounds a command, as the walker hands it down."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gatepost.lowering.command import Feed
+from gatepost.lowering.shell.ledger import Ledger
+from gatepost.lowering.shell.state import Outcome, State, States
+from gatepost.lowering.shell.syntax import Node
+from gatepost.model.words import Word
+
+
+class Scope(NamedTuple):
+    ledger: Ledger
+    walk: Callable[[Node, States, "Scope"], Outcome]
+    """The way back to the walker, for commands inside words and inside other commands."""
+    depth: int = 0
+    stdin: Feed | Word = Feed.INHERITED
+    stdin_secrets: frozenset[str] = frozenset()
+    wrapped_in: tuple[Word, ...] = ()
+    carried: bool = False
+    remote: bool = False
+    jumps: list[State] | None = None
+    """Inside a loop, where `break` and `continue` leave their states."""

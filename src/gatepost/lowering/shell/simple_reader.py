@@ -1,0 +1,161 @@
+"""Reads one simple command, with its assignments and redirections, and what separates commands."""
+
+import re
+from typing import Self
+
+from gatepost.lowering.shell.budget import Budget, deeper
+from gatepost.lowering.shell.scanner import Scanner, UnreadableError, token
+from gatepost.lowering.shell.syntax import Assignment, HereDocument, Redirection, Simple, Token
+from gatepost.model.effects import Span
+
+# A continued line is no blank where it could join two characters into one operator.
+_BLANKS = re.compile(r"(?:\\\n(?![\\&|;<>()!#-]))?(?:[ \t](?:[ \t]++|\\\n)*+)?(?:#[^\n]*)?")
+_REDIRECTION = re.compile(r"([0-9]*+)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|&>>?")
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(\+?=|\[)")
+_DELIMITER = r"""(?a)(?:(\w[\w.-]*)|\\(\w+)|'(\w[\w .-]*)'|"(\w[\w .-]*)")(?![^ \t\n|&;)<>]|[<>]\()"""
+
+
+class SimpleReader(Scanner):
+    def __init__(self, text: str, budget: Budget, depth: int, span: Span | None, portable: bool) -> None:
+        super().__init__(text, budget, depth, span, portable)
+        self.pending: list[HereDocument] = []
+        self.in_substitution = False
+        self.after_here_document = False
+        self.unfinished: list[Simple] = []
+        """The simple commands of the list item being read, which are all that is kept of it after a failure."""
+
+    def inner(self, text: str, start: int) -> Self:
+        """A reader for text that the shell reads a second time."""
+        self.budget.spend(1, len(text))
+        reader = type(self)(text, self.budget, deeper(self.depth), self.span_from(start), self.portable)
+        reader.refusals = self.refusals
+        return reader
+
+    def skip_blanks(self) -> None:
+        """Passes over blanks and a comment, up to the end of the line."""
+        if self.text[self.at : self.at + 1] in " \t\\#" and (blanks := _BLANKS.match(self.text, self.at)):
+            self.at = blanks.end()
+
+    def skip_lines(self) -> None:
+        self.skip_blanks()
+        while self.take("\n"):
+            for document in self.pending:
+                self._here_document_body(document)
+            self.pending.clear()
+            if self.text[self.at : self.at + 1] in ("\n", " ", "\t", "#"):
+                self.take_match(r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+")
+            self.budget.spend(1)
+            self.skip_blanks()
+
+    def _here_document_body(self, document: HereDocument) -> None:
+        start = self.at
+        text = self.here_document_text(document, self.in_substitution)
+        if document.quoted or not ("$" in text or "`" in text or "\\" in text):
+            document.body = Token(text, text)
+        else:
+            document.body = token(text, self.inner(text, start).here_document_parts())
+
+    def simple_command(self) -> Simple:
+        self.budget.spend_command()
+        text = self.text
+        start = end = self.at
+        words: list[Token] = []
+        assignments: list[Assignment] = []
+        redirections: list[Redirection] = []
+        try:
+            while (char := text[self.at : self.at + 1]) not in "\n;|()":
+                if char in "0123456789<>&" and (redirection := self._redirection()):
+                    redirections.append(redirection)
+                elif char == "&":
+                    break
+                elif not words and (assignment := self._assignment()):
+                    assignments.append(assignment)
+                else:
+                    words.append(self._command_word(redirections))
+                end = self.at
+                self.skip_blanks()
+        finally:
+            simple = Simple(tuple(words), tuple(assignments), tuple(redirections), self.outer_span or (start, end))
+            self.unfinished.append(simple)
+        if end == start:
+            raise self.unexpected()
+        return simple
+
+    def _command_word(self, redirections: list[Redirection]) -> Token:
+        start = self.at
+        word = self.word()
+        if word.source[-1] == "}" and word.source[0] == "{" and self.text.startswith(("<", ">"), self.at):
+            self.refuse("keeps a file descriptor in a variable", start)
+        if redirections and redirections[-1].operator[0] == "&":
+            self.refuse_if_portable("&> before a word")
+        return word
+
+    def words_until(self, closers: str) -> tuple[Token, ...]:
+        words = []
+        while self.text[self.at : self.at + 1] not in closers:
+            words.append(self.word())
+            self.skip_blanks()
+        return tuple(words)
+
+    def _assignment(self) -> Assignment | None:
+        start = self.at
+        if not (head := _ASSIGNMENT.match(self.text, start)):
+            return None
+        if head[2] == "[":
+            raise UnreadableError("assigns to an element of an array")
+        self.budget.spend(1)
+        self.at = head.end()
+        if head[2] == "+=":
+            self.refuse_if_portable("+=")
+        if not self.take("("):
+            parts = self.word_parts()
+            return Assignment(head[1], head[2] == "+=", token(self.text[head.end() : self.at], parts))
+        items: list[Token] = []
+        while not self.take(")"):
+            if self.pending or self.at == len(self.text):
+                raise self.unexpected()
+            self.skip_lines()
+            items += self.words_until(")\n")
+        if any(item.source[0] == "[" for item in items) or self.text[self.at : self.at + 1] not in " \t\n;&|)":
+            self.refuse("assigns to an element of an array", start)
+        return Assignment(head[1], head[2] == "+=", None, tuple(items))
+
+    def redirections(self) -> tuple[Redirection, ...]:
+        found = []
+        self.skip_blanks()
+        while redirection := self._redirection():
+            found.append(redirection)
+            self.skip_blanks()
+        return tuple(found)
+
+    def _redirection(self) -> Redirection | None:
+        start = self.at
+        if not (head := _REDIRECTION.match(self.text, start)):
+            return None
+        self.at = head.end()
+        self.compound = True
+        operator = head[2] or head[0]
+        # Other shells take one digit only for a descriptor, and zsh reads `>!` as `>|`.
+        if len(head[1] or "") > 1 or self.text.startswith("!", self.at):
+            raise self.unexpected()
+        descriptor = int(head[1]) if head[1] else int(operator[0] != "<")
+        self.skip_blanks()
+        target = self._here_document(operator) if operator in ("<<", "<<-") else self.word()
+        if isinstance(target, Token) and self._is_misread(operator, target.source):
+            self.refuse("has a redirection whose target is not clear", start)
+        return Redirection(descriptor, operator, target, self.span_from(start))
+
+    def _is_misread(self, operator: str, target: str) -> bool:
+        """Whether bash ends this target sooner: `>&-x` is `>&- x`, and in `> 2>x` the 2 belongs to what follows."""
+        if operator[-1] == "&" and target[0] == "-" and target != "-":
+            return True
+        return self.text.startswith(("<", ">"), self.at) and (target[0] == "{" or target.isdigit())
+
+    def _here_document(self, operator: str) -> HereDocument:
+        if not (found := self.take_match(_DELIMITER)):
+            raise UnreadableError("has a here-document whose delimiter is not a plain word")
+        self.budget.spend(1)
+        document = HereDocument(found[found.lastindex or 0], not found[1], operator == "<<-")
+        self.pending.append(document)
+        self.after_here_document = self.in_substitution
+        return document
