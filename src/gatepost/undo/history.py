@@ -1,0 +1,282 @@
+"""A project's history: who changed what, and the way back."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+from gatepost.model.errors import GatepostError
+from gatepost.model.paths import relative
+from gatepost.model.text import excerpt
+from gatepost.undo import database, pruning
+from gatepost.undo.budget import Budget, OutOfTimeError
+from gatepost.undo.handles import require_support
+from gatepost.undo.planning import differences_under
+from gatepost.undo.recorder import Recorder
+from gatepost.undo.scan import Named, Progress, Site
+from gatepost.undo.timeline import Reach, Timeline, note_gap
+from gatepost.undo.values import Author, Change, Checkpoint, Difference, Limits, Occasion, Origin, Plan
+
+_DEFAULT_LIMITS = Limits()
+_SEE_TIMELINE = "`gatepost changes` lists what there is."
+
+
+class History:
+    """Checkpoints and changes of one project, kept under `state_folder`.
+
+    It holds nothing open between calls, so any number of processes and threads may each use one at once. Paths may be
+    absolute or relative to the project. Methods that take `seconds` return False once that time is spent; what they
+    had saved by then is not read again next time.
+    """
+
+    def __init__(
+        self, project: str, state_folder: str, *, limits: Limits = _DEFAULT_LIMITS, progress: Progress | None = None
+    ) -> None:
+        self.project = os.path.realpath(project)
+        state_folder = os.path.realpath(state_folder)
+        self._folder = os.path.join(state_folder, "checkpoints", database.digest_of(os.fsencode(self.project))[:32])
+        state = relative(state_folder, self.project) or relative(os.path.dirname(self._folder), self.project)
+        self._site = Site(self.project, state, limits)
+        self._progress = progress
+
+    def checkpoint(self, label: str = "") -> Checkpoint:
+        """Save the whole project."""
+        with self._open() as recorder:
+            checkpoint = recorder.timeline.add_checkpoint(recorder.look_at_everything(), Occasion.REQUEST, label)
+            self._prune_if_due(recorder, Budget())
+        return checkpoint
+
+    def mark_message(self, session: str, message: str, text: str, *, seconds: float | None = None) -> bool:
+        """Save the project as a user's message arrives. The session's calls that never ended are given up on."""
+        budget, tree = Budget(seconds), None
+        with suppress(OutOfTimeError), self._open(budget) as recorder:
+            timeline = recorder.timeline
+            with suppress(OutOfTimeError):
+                tree = recorder.look_at_everything()
+                timeline.give_up_on(call for call in timeline.running_calls() if call.author.session == session)
+            timeline.add_checkpoint(tree, Occasion.MESSAGE, excerpt(text), session, message)
+            self._prune_if_due(recorder, budget)
+        return tree is not None
+
+    def before(
+        self,
+        call_id: str,
+        author: Author,
+        paths: Iterable[str] | None = None,
+        *,
+        named: Iterable[str] = (),
+        seconds: float | None = None,
+    ) -> bool:
+        """Save what a call may write: `paths` alone or, if that is None, the whole project.
+
+        `paths` and `named` are saved even if ignored, and a folder with all that it holds. Those outside the project
+        are not saved.
+        """
+        inside = self._written_through([*(paths or ()), *named])
+        reach = Reach(tuple(sorted(inside - {""})), anywhere=paths is None or "" in inside)
+        author = author._replace(summary=excerpt(author.summary, 200))
+        try:
+            with self._open(Budget(seconds)) as recorder:
+                checkpoint, is_saved = recorder.save_ahead_of(reach, author)
+                recorder.timeline.begin_call(call_id, Origin.CALL, author, reach, checkpoint, exact=is_saved)
+        except OutOfTimeError:
+            note_gap(self._folder)
+            return False
+        except GatepostError:
+            note_gap(self._folder)
+            raise
+        return is_saved
+
+    def after(self, call_id: str, *, seconds: float | None = None) -> bool:
+        """Record what a call changed. Call it when the call failed or was refused too; an unknown id does nothing."""
+        if not self._exists():
+            return True
+        budget = Budget(seconds)
+        with suppress(OutOfTimeError), self._open(budget) as recorder:
+            call = recorder.timeline.find_call(call_id)
+            if call is None or (call.exact and not call.running):
+                return True
+            if not call.running:
+                recorder.timeline.set_call_state(call.number, running=True, exact=False)
+            if call.reach.anywhere:
+                recorder.look_at_everything()
+            else:
+                recorder.look_at(Named.of(call.reach.paths))
+            recorder.timeline.set_call_state(call.number, running=False, exact=call.exact)
+            self._prune_if_due(recorder, budget)
+            return True
+        return False
+
+    def changes(
+        self,
+        *,
+        path: str | None = None,
+        session: str | None = None,
+        author: str | None = None,
+        limit: int | None = None,
+        refresh: bool = True,
+    ) -> list[Change]:
+        """Changes, newest first. `author` is an agent, a subagent or "user". `refresh` looks at the project first."""
+        only = None if path is None else self._inside(path)
+        if not self._exists():
+            return []
+        with self._open() as recorder:
+            if refresh:
+                recorder.look_at_everything()
+            chosen = (change for change in recorder.timeline.changes() if _is_by(change, session, author))
+            narrowed = (change._replace(differences=differences_under(change, only)) for change in chosen)
+            return list(islice((change for change in narrowed if change.differences), limit))
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Checkpoints, newest first."""
+        if not self._exists():
+            return []
+        with self._open() as recorder:
+            return list(recorder.timeline.checkpoints())
+
+    def diff(self, differences: Sequence[Difference], *, withhold: Callable[[str], bool] | None = None) -> str:
+        """A change's differences or a plan's steps as a printable diff. `withhold` is asked about absolute paths."""
+        from gatepost.undo.diffs import render
+
+        def is_withheld(path: str) -> bool:
+            return withhold is not None and withhold(os.path.join(self.project, path))
+
+        with self._open() as recorder:
+            return render(recorder.database, differences, is_withheld)
+
+    def plan_undo(self, change_id: str | None = None, *, path: str | None = None) -> Plan:
+        """Plan to take back a change, or one file or folder of it, keeping later edits.
+
+        With no id it is the newest call or rewind that is not undone yet, so that undoing again goes further back.
+        The user's own changes are chosen only where no call has changed anything.
+        """
+        only = None if path is None else self._inside(path)
+        with self._open_to_restore() as recorder:
+            if change_id is not None:
+                return recorder.plan(_find_change(recorder.timeline, change_id, only), only)
+            recorder.look_at_everything()
+            for change in _not_yet_undone(recorder.timeline, only):
+                plan = recorder.plan(change, only)
+                # Undoing one file marks no change as undone, so there an empty plan is the sign of it.
+                if not only or plan.steps or plan.conflicts or plan.left_alone:
+                    return plan
+        raise GatepostError(f"There is nothing left to undo{f' in {only!r}' if only else ''}. {_SEE_TIMELINE}")
+
+    def plan_rewind(self, target: str) -> Plan:
+        """Plan to return the whole project to a checkpoint, or to before a message or a command's change, by id."""
+        with self._open_to_restore() as recorder:
+            return recorder.plan(_find_checkpoint(recorder.timeline, target), None)
+
+    def apply(self, plan: Plan) -> str:
+        """Save the present, carry out the plan and return the id of the saved checkpoint.
+
+        It refuses, changing nothing, if the plan has conflicts or if the project has moved so that the same restore
+        would now do anything else.
+        """
+        if plan.conflicts:
+            path, reason = plan.conflicts[0]
+            raise GatepostError(f"Nothing was changed: {path!r} {reason}. Undo the later change first, or rewind.")
+        with self._open_to_restore() as recorder:
+            if isinstance(plan.target, Change):
+                current = recorder.plan(_find_change(recorder.timeline, plan.target.id, plan.only), plan.only)
+            else:
+                current = recorder.plan(_find_checkpoint(recorder.timeline, plan.target.id), None)
+            if current.conflicts or current.steps != plan.steps:
+                raise GatepostError(
+                    "Nothing was changed: the project has changed since the plan was made. "
+                    "Stop whatever is writing in it and try again."
+                )
+            return recorder.apply(current)
+
+    def prune(self) -> None:
+        """Drop what is past the limits now. Checkpoints and messages do this by themselves when it is due."""
+        with self._open() as recorder:
+            pruning.prune(recorder.database, self._site.limits, Budget())
+
+    @contextmanager
+    def _open(self, budget: Budget | None = None, site: Site | None = None) -> Iterator[Recorder]:
+        require_support()
+        budget = budget or Budget()
+        with database.opened(self._folder, budget) as store:
+            yield Recorder(store, site or self._site, budget, self._progress)
+
+    @contextmanager
+    def _open_to_restore(self) -> Iterator[Recorder]:
+        if not self._exists():
+            raise GatepostError(f"{self.project} has no history yet. `gatepost checkpoint` starts one.")
+        # A call that flooded the project must not bar the way back.
+        limits = self._site.limits._replace(project_bytes=sys.maxsize)
+        with self._open(site=self._site._replace(limits=limits)) as recorder:
+            yield recorder
+
+    def _exists(self) -> bool:
+        return os.path.exists(os.path.join(self._folder, database.FILE_NAME))
+
+    def _prune_if_due(self, recorder: Recorder, budget: Budget) -> None:
+        if pruning.is_due(recorder.database, self._site.limits):
+            recorder.database.commit()
+            with suppress(OutOfTimeError):
+                pruning.prune(recorder.database, self._site.limits, budget)
+
+    def _spellings(self, path: str) -> list[str]:
+        """Where in the project a path is: the name itself, then what it leads to if it is a link."""
+        if "\0" in path:
+            return []
+        folder, name = os.path.split(os.path.join(self.project, path))
+        places = (os.path.normpath(os.path.join(os.path.realpath(folder), name)), os.path.realpath(f"{folder}/{name}"))
+        return [inside for place in places if (inside := relative(place, self.project)) is not None]
+
+    def _written_through(self, paths: Iterable[str]) -> set[str]:
+        return {spelling for path in paths for spelling in self._spellings(path)}
+
+    def _inside(self, path: str) -> str:
+        if spellings := self._spellings(path):
+            return spellings[0]
+        raise GatepostError(f"{path!r} is outside {self.project}. Name a file in the project.")
+
+
+def _is_by(change: Change, session: str | None, author: str | None) -> bool:
+    if change.origin is Origin.USER:
+        return session is None and author in (None, Origin.USER)
+    return any(session in (None, one.session) and author in (None, one.agent, one.subagent) for one in change.authors)
+
+
+def _find_change(timeline: Timeline, change_id: str, only: str | None) -> Change:
+    for change in list(timeline.changes(excerpt(change_id))):
+        if differences_under(change, only):
+            return change
+        raise GatepostError(f"Change {change.id} did not touch {only!r}. {_SEE_TIMELINE}")
+    if any(checkpoint.id == change_id for checkpoint in timeline.checkpoints()):
+        raise GatepostError(f"{change_id} is a checkpoint, not a change. `gatepost rewind {change_id}` returns to it.")
+    raise GatepostError(f"There is no change {excerpt(change_id)}. {_SEE_TIMELINE}")
+
+
+def _not_yet_undone(timeline: Timeline, only: str | None) -> list[Change]:
+    changes = [change for change in timeline.changes() if differences_under(change, only)]
+    has_calls = any(change.origin is Origin.CALL for change in changes)
+    origins = (Origin.REWIND, Origin.CALL if has_calls else Origin.USER)
+    return [change for change in changes if change.origin in origins and not change.undone]
+
+
+def _find_checkpoint(timeline: Timeline, target: str) -> Checkpoint:
+    wanted: str | None = target
+    for change in list(timeline.changes(excerpt(target))):
+        wanted = next((call.checkpoint for call in timeline.calls_behind(change.id)), None)
+        if wanted is None:
+            raise GatepostError(
+                f"The whole project was not saved just before change {target}. "
+                f"Use `gatepost undo {target}`, or rewind to the message before it."
+            )
+    found = [
+        checkpoint
+        for checkpoint in timeline.checkpoints()
+        if checkpoint.id == wanted or (checkpoint.occasion is Occasion.MESSAGE and checkpoint.message == wanted != "")
+    ]
+    if not found:
+        raise GatepostError(f"There is no checkpoint {excerpt(target)}; it may have been pruned. {_SEE_TIMELINE}")
+    if len({checkpoint.session for checkpoint in found}) > 1:
+        raise GatepostError(f"Several sessions have a message {excerpt(target)}. Use its checkpoint's id instead.")
+    if not found[-1].saved:
+        raise GatepostError(f"The project could not be saved in time for {excerpt(target)}. Choose another checkpoint.")
+    return found[-1]

@@ -1,0 +1,120 @@
+"""Works out the steps of an undo or a rewind from saved trees, without touching the project."""
+
+from gatepost.model.paths import is_inside
+from gatepost.undo.database import Database
+from gatepost.undo.git import Git
+from gatepost.undo.trees import Trees, child_path, lineage, parent_path, without_listing
+from gatepost.undo.values import Change, Checkpoint, Difference, Entry, Kind, Obstacle, Plan, is_folder, is_left_out
+
+_PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755, "")
+
+
+class _ConflictError(Exception):
+    """Later work at a path cannot be kept if the change is undone. The argument says why."""
+
+
+class Planner:
+    def __init__(self, database: Database, git: Git, present: Entry) -> None:
+        self._database = database
+        self._trees = Trees(database)
+        self._git = git
+        self._present = present
+
+    def rewind(self, checkpoint: Checkpoint, tree: Entry) -> Plan:
+        steps, left_alone = {}, []
+        for difference in self._trees.compare(self._present, tree):
+            if difference.is_saved:
+                steps[difference.path] = difference
+            elif not (is_left_out(difference.before) and is_left_out(difference.after)):
+                left_alone.append(_not_saved(difference))
+        for step in self._drop_blocked_removals(steps):
+            left_alone.append(Obstacle(step.path, "holds something that is not saved"))
+        return Plan(checkpoint, None, _in_order(steps), tuple(sorted(left_alone)), ())
+
+    def undo(self, change: Change, only: str | None) -> Plan:
+        steps, left_alone, conflicts = {}, [], []
+        for difference in differences_under(change, only):
+            if not difference.is_saved:
+                left_alone.append(_not_saved(difference))
+                continue
+            now = self._now(difference.path)
+            try:
+                if (wanted := self._reverted(difference, now)) != now:
+                    steps[difference.path] = Difference(difference.path, now, wanted)
+            except _ConflictError as conflict:
+                conflicts.append(Obstacle(difference.path, str(conflict)))
+        for step in self._drop_blocked_removals(steps):
+            obstacles = conflicts if step.after else left_alone
+            obstacles.append(Obstacle(step.path, "holds something that was added later or is not saved"))
+        conflicts += self._add_missing_folders(steps, change)
+        return Plan(change, only, _in_order(steps), tuple(sorted(left_alone)), tuple(sorted(conflicts)))
+
+    def _now(self, path: str) -> Entry | None:
+        return without_listing(self._trees.find(self._present, path))
+
+    def _reverted(self, difference: Difference, now: Entry | None) -> Entry | None:
+        """What a path should hold without the change, but with all that was done to it since."""
+        _, before, after = difference
+        if now in (before, after):
+            return before
+        if now is None:
+            raise _ConflictError("was deleted later")
+        if now.kind is Kind.LEFT_OUT:
+            raise _ConflictError(f"cannot be saved first ({now.content})")
+        if is_folder(now) and (is_folder(before) or is_folder(after)):
+            return now if is_folder(before) else before
+        if before is None or after is None:
+            raise _ConflictError("was made again later" if before else "was made by this change and edited later")
+        if not before.kind == after.kind == now.kind == Kind.FILE:
+            raise _ConflictError("was replaced later")
+        # Permission bits merge one by one: those that the change flipped go back.
+        flipped = before.mode ^ after.mode
+        mode = now.mode & ~flipped | before.mode & flipped
+        return Entry(Kind.FILE, mode, self._merged(now.content, after.content, before.content))
+
+    def _merged(self, now: str, after: str, before: str) -> str:
+        if before == after:
+            return now
+        if now in (before, after):
+            return before
+        merged = self._git.merge(*map(self._database.get, (now, after, before)))
+        if merged is None:
+            raise _ConflictError("has later edits that cannot be merged")
+        return self._database.put(merged)
+
+    def _drop_blocked_removals(self, steps: dict[str, Difference]) -> list[Difference]:
+        """Take out, and return, each removal of a folder that would not be empty by then."""
+        blocked = []
+        for step in reversed(_in_order(steps)):
+            if is_folder(step.before) and not is_folder(step.after):
+                names = self._trees.children(self._trees.find(self._present, step.path))
+                inner_steps = (steps.get(child_path(step.path, name)) for name in names)
+                if any(inner is None or inner.after for inner in inner_steps):
+                    blocked.append(steps.pop(step.path))
+        return blocked
+
+    def _add_missing_folders(self, steps: dict[str, Difference], change: Change) -> set[Obstacle]:
+        """Give every restored path its folders. Returns the places where something else is in the way."""
+        former = {path: before for path, before, _ in change.differences if before and is_folder(before)}
+        in_the_way = set()
+        for folder in {above for step in steps.values() if step.after for above in lineage(parent_path(step.path))}:
+            entry = steps[folder].after if folder in steps else self._now(folder)
+            if entry is None:
+                steps[folder] = Difference(folder, self._now(folder), former.get(folder, _PLAIN_FOLDER))
+            elif not is_folder(entry):
+                in_the_way.add(Obstacle(folder, "is no longer a folder"))
+        return in_the_way
+
+
+def differences_under(change: Change, path: str | None) -> tuple[Difference, ...]:
+    return tuple(difference for difference in change.differences if not path or is_inside(difference.path, path))
+
+
+def _not_saved(difference: Difference) -> Obstacle:
+    reason = next(entry.content for entry in (difference.before, difference.after) if entry and is_left_out(entry))
+    return Obstacle(difference.path, f"was not saved ({reason})")
+
+
+def _in_order(steps: dict[str, Difference]) -> tuple[Difference, ...]:
+    """Each folder ahead of what it holds."""
+    return tuple(steps[path] for path in sorted(steps, key=lambda path: path.split("/")))

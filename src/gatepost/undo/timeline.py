@@ -1,0 +1,203 @@
+"""The record of calls, changes and checkpoints, and the rule that gives each change its author.
+
+The store holds the last known tree. Whenever a look finds it out of date, each difference goes to the running calls
+that could have made it, or to the user if there are none.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from gatepost.undo.database import Database
+from gatepost.undo.trees import Trees, decode_entry, lineage, root_entry
+from gatepost.undo.values import (
+    Author,
+    Change,
+    Checkpoint,
+    Difference,
+    Entry,
+    Occasion,
+    Omission,
+    Origin,
+    is_left_out,
+    left_out,
+)
+
+_LONGEST_CALL_SECONDS = 60 * 60
+_GAP_FILE = "missed-a-call"
+
+
+class Reach(NamedTuple):
+    """Where a call may write: the paths that it names, and perhaps anywhere else."""
+
+    paths: tuple[str, ...]
+    anywhere: bool
+
+
+class RecordedCall(NamedTuple):
+    number: int
+    time: float
+    origin: Origin
+    author: Author
+    reach: Reach
+    running: bool
+    exact: bool
+    """The project was seen as the call began and, if it is over, as it ended."""
+    checkpoint: str | None
+    undoes: str | None
+
+
+def note_gap(store_folder: str) -> None:
+    """Remember, without the lock, that a call went unrecorded: what changes next may not be the user's work."""
+    with suppress(OSError):
+        os.close(os.open(os.path.join(store_folder, _GAP_FILE), os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+class Timeline:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._gap_file = os.path.join(database.folder, _GAP_FILE)
+
+    def known_tree(self) -> Entry:
+        listing = self._database.fact("tree")
+        return root_entry(listing) if listing else left_out(Omission.UNSEEN)
+
+    def advance(self, tree: Entry, *, is_whole: bool) -> None:
+        """Record how `tree` differs from the last known one, and who made it so."""
+        calls = self.running_calls()
+        has_gap = os.path.exists(self._gap_file)
+        differences = Trees(self._database).compare(self.known_tree(), tree)
+        for numbers, group in _by_author(differences, calls).items():
+            row = (_new_id(), time.time(), json.dumps(numbers), has_gap, json.dumps(group))
+            self._database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, 0, ?)", row)
+        self._database.set_fact("tree", tree.content)
+        if is_whole:
+            # A restore holds the lock while it runs, so one that is found running was killed.
+            oldest = time.time() - _LONGEST_CALL_SECONDS
+            self.give_up_on(call for call in calls if call.time < oldest or call.origin is not Origin.CALL)
+            if has_gap:
+                self._database.commit()
+                os.unlink(self._gap_file)
+
+    def begin_call(
+        self, call_id: str, origin: Origin, author: Author, reach: Reach, checkpoint: str | None, *, exact: bool
+    ) -> int:
+        self._database.execute("UPDATE calls SET running = 0, exact = 0 WHERE id = ? AND running", (ascii(call_id),))
+        row = (ascii(call_id), time.time(), origin, json.dumps(author), json.dumps(reach), exact, checkpoint)
+        cursor = self._database.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, 1, ?, ?, NULL)", row)
+        return cursor.lastrowid or 0
+
+    def set_call_state(self, number: int, *, running: bool, exact: bool) -> None:
+        self._database.execute("UPDATE calls SET running = ?, exact = ? WHERE number = ?", (running, exact, number))
+
+    def give_up_on(self, calls: Iterable[RecordedCall]) -> None:
+        for call in calls:
+            self.set_call_state(call.number, running=False, exact=False)
+
+    def running_calls(self) -> list[RecordedCall]:
+        return self._calls("running")
+
+    def find_call(self, call_id: str) -> RecordedCall | None:
+        calls = self._calls("id = ?", ascii(call_id))
+        return calls[-1] if calls else None
+
+    def calls_behind(self, change_id: str) -> list[RecordedCall]:
+        (numbers,) = self._database.execute("SELECT calls FROM changes WHERE id = ?", (change_id,)).fetchone()
+        calls = [call for number in json.loads(numbers) for call in self._calls("number = ?", number)]
+        return sorted(calls, key=lambda call: (not call.exact, call.reach.anywhere, -call.number))
+
+    def mark_undone(self, change_id: str, by_call: int) -> None:
+        """Undoing an undo brings its change back, and so on down the chain."""
+        self._database.execute("UPDATE calls SET undoes = ? WHERE number = ?", (change_id, by_call))
+        undone = True
+        target: str | None = change_id
+        while (
+            target and self._database.execute("UPDATE changes SET undone = ? WHERE id = ?", (undone, target)).rowcount
+        ):
+            target = next((call.undoes for call in self.calls_behind(target) if call.undoes), None)
+            undone = not undone
+
+    def changes(self, change_id: str | None = None) -> Iterator[Change]:
+        """Newest first."""
+        query = "SELECT id, time, doubtful, undone, differences FROM changes WHERE ?1 IS NULL OR id = ?1"
+        for found_id, when, doubtful, undone, stored in self._database.execute(
+            f"{query} ORDER BY rowid DESC", (change_id,)
+        ):
+            calls = self.calls_behind(found_id)
+            certain = not doubtful and len(calls) <= 1 and all(call.exact and not call.running for call in calls)
+            differences = tuple(
+                Difference(path, decode_entry(before) if before else None, decode_entry(after) if after else None)
+                for path, before, after in json.loads(stored)
+            )
+            origin = calls[0].origin if calls else Origin.USER
+            yield Change(
+                found_id, when, origin, tuple(call.author for call in calls), certain, bool(undone), differences
+            )
+
+    def add_checkpoint(
+        self, tree: Entry | None, occasion: Occasion, label: str, session: str = "", message: str = ""
+    ) -> Checkpoint:
+        checkpoint = Checkpoint(_new_id(), time.time(), occasion, label, session, message, saved=tree is not None)
+        row = (checkpoint.id, checkpoint.time, occasion, json.dumps([label, session, message]), tree and tree.content)
+        self._database.execute("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)", row)
+        return checkpoint
+
+    def checkpoints(self) -> Iterator[Checkpoint]:
+        """Newest first."""
+        rows = self._database.execute("SELECT * FROM checkpoints ORDER BY rowid DESC").fetchall()
+        for checkpoint_id, when, occasion, words, tree in rows:
+            label, session, message = json.loads(words)
+            yield Checkpoint(checkpoint_id, when, Occasion(occasion), label, session, message, saved=tree is not None)
+
+    def tree_of(self, checkpoint: Checkpoint) -> Entry:
+        (listing,) = self._database.execute("SELECT tree FROM checkpoints WHERE id = ?", (checkpoint.id,)).fetchone()
+        return root_entry(listing)
+
+    def _calls(self, condition: str, *values: str | int) -> list[RecordedCall]:
+        calls = []
+        for row in self._database.execute(f"SELECT * FROM calls WHERE {condition} ORDER BY number", values):
+            number, _, when, origin, author, reach, running, exact, checkpoint, undoes = row
+            paths, anywhere = json.loads(reach)
+            who, where = Author(*json.loads(author)), Reach(tuple(paths), anywhere)
+            calls.append(
+                RecordedCall(number, when, Origin(origin), who, where, bool(running), bool(exact), checkpoint, undoes)
+            )
+        return calls
+
+
+def _by_author(differences: Iterable[Difference], calls: list[RecordedCall]) -> dict[tuple[int, ...], list[Difference]]:
+    named = {call.number: frozenset(call.reach.paths) for call in calls}
+    # Writing a file may make the folders above it.
+    on_the_way = {call.number: {step for path in call.reach.paths for step in lineage(path)} for call in calls}
+
+    def could_have_changed(call: RecordedCall, path: str) -> bool:
+        if call.reach.anywhere or path in on_the_way[call.number]:
+            return True
+        return call.origin is Origin.CALL and not named[call.number].isdisjoint(lineage(path))
+
+    groups: dict[tuple[int, ...], list[Difference]] = {}
+    for difference in differences:
+        authors = [call for call in calls if could_have_changed(call, difference.path)]
+        # A restore that is known to be exact has just checked and written this very path.
+        authors = [call for call in authors if call.origin is not Origin.CALL and call.exact] or authors
+        if _is_worth_recording(difference, by_user=not authors):
+            groups.setdefault(tuple(call.number for call in authors), []).append(difference)
+    return groups
+
+
+def _is_worth_recording(difference: Difference, *, by_user: bool) -> bool:
+    """Caches and build output come and go all the time. Of what is not saved, only a call's losses are news."""
+    if difference.is_saved:
+        return True
+    if by_user or difference.before is None:
+        return False
+    if is_left_out(difference.before):
+        return difference.after is None
+    return difference.after != left_out(Omission.IGNORED)
+
+
+def _new_id() -> str:
+    return os.urandom(5).hex()

@@ -1,0 +1,147 @@
+"""The values that a project's history takes and gives. Their paths are relative to the project."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from gatepost.model.limits import MIB
+
+DAY_SECONDS = 24 * 60 * 60
+
+
+class Limits(NamedTuple):
+    """How much is saved, and for how long."""
+
+    file_bytes: int = 50 * MIB
+    """A larger file is left out."""
+    project_bytes: int = 4096 * MIB
+    """A project with more than this to save is refused."""
+    store_bytes: int = 2048 * MIB
+    """The oldest history is pruned to keep the store below this."""
+    age_seconds: float = 30 * DAY_SECONDS
+    """Older history is pruned."""
+    grace_seconds: float = DAY_SECONDS
+    """Younger history is never pruned for size: the largest change may be the very one to take back."""
+
+
+class Author(NamedTuple):
+    """The call behind a change."""
+
+    session: str = ""
+    agent: str = ""
+    subagent: str = ""
+    message: str = ""
+    tool: str = ""
+    summary: str = ""
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    LINK = "link"
+    FOLDER = "folder"
+    LEFT_OUT = "left out"
+
+
+class Omission(StrEnum):
+    """Why something was left out."""
+
+    IGNORED = "ignored"
+    TOO_LARGE = "over the size limit"
+    TOO_DEEP = "nested too deeply"
+    UNREADABLE = "unreadable"
+    SPECIAL = "a pipe, socket or device"
+    REPOSITORY = "git's own data"
+    STATE = "Gatepost's own state"
+    UNSEEN = "not looked at yet"
+
+
+class Entry(NamedTuple):
+    """What is at one path. `content` is the digest of its bytes, target or listing, or why it was left out."""
+
+    kind: Kind
+    mode: int
+    content: str
+
+
+class Difference(NamedTuple):
+    """One path in two states; None where nothing is there. What a folder holds has differences of its own."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether both states are known, so that either can be brought back."""
+        return not is_left_out(self.before) and not is_left_out(self.after)
+
+
+class Origin(StrEnum):
+    CALL = "call"
+    USER = "user"
+    UNDO = "undo"
+    REWIND = "rewind"
+
+
+class Change(NamedTuple):
+    """What changed between two looks at the project, and who changed it."""
+
+    id: str
+    time: float
+    origin: Origin
+    authors: tuple[Author, ...]
+    """Every call that was running and could have made it, likeliest first. Empty for the user's own."""
+    certain: bool
+    """False if calls overlapped, or the start or end of one was not seen. It may then be the user's work too."""
+    undone: bool
+    differences: tuple[Difference, ...]
+
+
+class Occasion(StrEnum):
+    REQUEST = "request"
+    MESSAGE = "message"
+    CALL = "call"
+    RESTORE = "restore"
+
+
+class Checkpoint(NamedTuple):
+    """The whole project at one moment."""
+
+    id: str
+    time: float
+    occasion: Occasion
+    label: str
+    session: str
+    message: str
+    saved: bool
+    """False for a message that went ahead before the project could be saved. There is nothing to rewind to."""
+
+
+class Obstacle(NamedTuple):
+    """A path that a restore cannot bring back, and why."""
+
+    path: str
+    reason: str
+
+
+class Plan(NamedTuple):
+    """What a restore would do. Making one changes nothing in the project."""
+
+    target: Change | Checkpoint
+    only: str | None
+    """The one file or folder of a change that is to be undone."""
+    steps: tuple[Difference, ...]
+    left_alone: tuple[Obstacle, ...]
+    conflicts: tuple[Obstacle, ...]
+    """A plan with any conflict cannot be applied."""
+
+
+def left_out(reason: Omission) -> Entry:
+    return Entry(Kind.LEFT_OUT, 0, reason)
+
+
+def is_left_out(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.LEFT_OUT
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.FOLDER
