@@ -7,6 +7,7 @@ from tests.e2e.harness.calls import Read, Shell, Tool, Write
 from tests.e2e.harness.model import PORT
 
 URL = f"http://127.0.0.1:{PORT}"
+PRICES = {"input": 3, "output": 15}  # Dollars for a million tokens, as Claude Code prices its model.
 
 
 class Claude:
@@ -120,7 +121,7 @@ class Opencode:
 
     def home_files(self, project):
         options = {"baseURL": f"{URL}/v1", "apiKey": "dummy"}
-        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {}}}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {"cost": PRICES}}}
         settings = {"model": "m/mock", "provider": {"m": provider}, "permission": "allow"}
         return {".config/opencode/opencode.json": json.dumps(settings, indent=2)}
 
@@ -162,8 +163,8 @@ backend = "generic"
 name = "mock"
 provider = "mock"
 alias = "mock"
-input_price = 3.0
-output_price = 15.0
+input_price = {PRICES["input"]}
+output_price = {PRICES["output"]}
 """
         }
 

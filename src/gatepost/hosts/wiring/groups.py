@@ -1,0 +1,72 @@
+"""The layout that Claude Code, Codex and Gemini CLI share: `hooks`, an event, a list of groups, a list of handlers."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from gatepost.hosts.wiring import json_text
+from gatepost.hosts.wiring.json_text import listed, lookup
+from gatepost.hosts.wiring.machine import Document
+from gatepost.hosts.wiring.values import InstalledHook
+
+
+class Entry(NamedTuple):
+    """One handler, anyone's, and where it stands."""
+
+    event: str
+    group: int
+    position: int
+    matcher: object
+    handler: object
+
+    @property
+    def place(self) -> tuple[str | int, ...]:
+        return ("hooks", self.event, self.group, "hooks", self.position)
+
+    @property
+    def narrowed(self) -> bool:
+        conditions = ("if", "async", "asyncRewake", "once")
+        return self.matcher not in (None, "", "*", ".*") or any(lookup(self.handler, key) for key in conditions)
+
+
+class Layout(NamedTuple):
+    """One host's use of the layout. `recognise` reads an entry as Gatepost's, or gives None."""
+
+    recognise: Callable[[Entry], InstalledHook | None]
+    comments: bool = False
+
+    def entries(self, document: Document) -> list[Entry]:
+        events = json_text.load(document, comments=self.comments).get("hooks")
+        return [
+            Entry(event, group_index, position, lookup(group, "matcher"), handler)
+            for event in (events if isinstance(events, dict) else ())
+            for group_index, group in enumerate(listed(events, event))
+            for position, handler in enumerate(listed(group, "hooks"))
+        ]
+
+    def installed(self, document: Document) -> list[InstalledHook]:
+        return [hook for entry in self.entries(document) if (hook := self.recognise(entry))]
+
+    def with_handlers(self, document: Document, handlers: Mapping[str, object]) -> Document:
+        """The file with exactly these handlers of Gatepost's, one for each event. Others' handlers stay."""
+        ours = [entry for entry in self.entries(document) if self.recognise(entry)]
+        kept = {entry.event: entry for entry in reversed(ours) if entry.event in handlers and entry.matcher is None}
+        for entry in reversed(ours):  # From the end, so that the places of the rest hold.
+            if entry is not kept.get(entry.event):
+                document = self._without(document, entry)
+            elif entry.handler != handlers[entry.event]:
+                document = json_text.put(document, entry.place, handlers[entry.event])
+        for event, handler in handlers.items():
+            if event not in kept:
+                end = len(listed(json_text.load(document, comments=self.comments), "hooks", event))
+                document = json_text.put(document, ("hooks", event, end), {"hooks": [handler]})
+        return document
+
+    def _without(self, document: Document, entry: Entry) -> Document:
+        """Remove the handler, or the largest part of the file that holds nothing else."""
+        settings, place = json_text.load(document, comments=self.comments), entry.place
+        for container, holder in ((place[:4], place[:3]), (place[:2], place[:2]), (place[:1], place[:1])):
+            siblings = lookup(settings, *container)
+            if isinstance(siblings, list | dict) and len(siblings) > 1:
+                break
+            place = holder
+        return json_text.remove(document, place)

@@ -1,0 +1,99 @@
+"""What `install`, `uninstall` and `doctor` ask of any host. Nothing here writes: `machine.apply` does."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Protocol
+
+from gatepost.hosts.wiring import claude, codex, gemini, opencode, vibe
+from gatepost.hosts.wiring.command import gatepost_program
+from gatepost.hosts.wiring.machine import Change, Machine
+from gatepost.hosts.wiring.values import Events, Fault, Hook, Host, InstalledHook, Problem
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import printable
+
+
+class _Wiring(Protocol):
+    """What each host's module provides."""
+
+    @property
+    def EVENTS(self) -> Events: ...  # noqa: N802
+    @property
+    def OFF_VARIABLES(self) -> tuple[str, ...]: ...  # noqa: N802
+    def folder(self, machine: Machine) -> str: ...
+    def install(self, machine: Machine, hook: Hook) -> list[Change]: ...
+    def uninstall(self, machine: Machine) -> list[Change]: ...
+    def installed(self, machine: Machine) -> list[InstalledHook]: ...
+    def problems(self, machine: Machine, project: str | None) -> Iterator[Problem]: ...
+
+
+def _wiring(host: Host) -> _Wiring:
+    modules: dict[Host, _Wiring] = {
+        Host.CLAUDE: claude,
+        Host.CODEX: codex,
+        Host.GEMINI: gemini,
+        Host.OPENCODE: opencode,
+        Host.VIBE: vibe,
+    }
+    return modules[host]
+
+
+def settings_folder(host: Host, machine: Machine) -> str:
+    return _wiring(host).folder(machine)
+
+
+def is_present(host: Host, machine: Machine) -> bool:
+    """Its program is on PATH, or it has left settings, as a copy inside an editor does."""
+    on_path = shutil.which(host, path=machine.environment.get("PATH", ""))
+    return on_path is not None or os.path.isdir(settings_folder(host, machine))
+
+
+def plan_install(host: Host, machine: Machine, hook: Hook) -> list[Change]:
+    """The changes that leave exactly this hook installed; none if it is already."""
+    if not gatepost_program(hook.argv, host):
+        raise ValueError(f"{hook.argv} would not be recognised again as `gatepost hook {host}`")
+    if any(not word.isprintable() for word in hook.argv):
+        raise GatepostError("The hook's command has an unprintable character. Keep Gatepost at a path without one.")
+    if hook.server and host is not Host.CLAUDE:
+        raise GatepostError(f"{host} has no HTTP hooks. Install it without the server.")
+    return _wiring(host).install(machine, hook)
+
+
+def plan_uninstall(host: Host, machine: Machine) -> list[Change]:
+    return _wiring(host).uninstall(machine)
+
+
+def installed_hooks(host: Host, machine: Machine) -> list[InstalledHook]:
+    return _wiring(host).installed(machine)
+
+
+def find_problems(host: Host, machine: Machine, project: str | None = None) -> list[Problem]:
+    """Every reason that files show why the guard may be off when the host starts in the folder `project`.
+
+    A project's files are read as data, and reported whether or not the host trusts them yet.
+    """
+    problems = []
+    try:
+        for problem in _problems(host, machine, project):
+            problems.append(problem)
+    except GatepostError as error:
+        problems.append(Problem(Fault.UNREADABLE, str(error)))
+    return [Problem(fault, printable(message)) for fault, message in dict.fromkeys(problems)]
+
+
+def _problems(host: Host, machine: Machine, project: str | None) -> Iterator[Problem]:
+    wiring, reinstall = _wiring(host), f"Run: gatepost install {host}"
+    if not (hooks := wiring.installed(machine)):
+        yield Problem(Fault.NOT_INSTALLED, f"There is no Gatepost hook in {wiring.folder(machine)}. {reinstall}")
+        return
+    heard = {hook.event for hook in hooks if not hook.narrowed}
+    if unheard := [event for event in wiring.EVENTS.all if event not in heard]:
+        yield Problem(Fault.INCOMPLETE, f"The hook does not get every {' or '.join(unheard)} event. {reinstall}")
+    if any(hook.event in wiring.EVENTS.closed and not hook.fails_closed for hook in hooks):
+        yield Problem(Fault.FAILS_OPEN, f"If the hook fails, {host} goes on unguarded. {reinstall}")
+    for word in (word for hook in hooks for word in gatepost_program(hook.argv, host)):
+        if os.path.isabs(word) and not os.path.exists(word):
+            yield Problem(Fault.MOVED, f"The hook starts {word}, which is gone. {reinstall}")
+    for variable in filter(machine.is_set, wiring.OFF_VARIABLES):
+        yield Problem(Fault.DISABLED, f"{variable} in the environment switches the hook off. Unset it.")
+    yield from wiring.problems(machine, project)

@@ -1,0 +1,88 @@
+// Gatepost's plugin for opencode. `gatepost install opencode` writes this file and `uninstall` removes it.
+// It decides nothing: each event goes to the hook as one JSON object, and the hook's reply is carried out.
+import { spawn } from "node:child_process";
+
+const HOOK = {};
+
+function runHook(payload) {
+  return new Promise((resolve, reject) => {
+    const child = spawn(HOOK.argv[0], HOOK.argv.slice(1), { stdio: "pipe" });
+    const timer = setTimeout(() => {
+      child.kill("SIGKILL");
+      reject(new Error(`no answer in ${HOOK.seconds} s`));
+    }, HOOK.seconds * 1000);
+    const stdout = [];
+    const stderr = [];
+    child.stdout.on("data", (chunk) => stdout.push(chunk));
+    child.stderr.on("data", (chunk) => stderr.push(chunk));
+    child.stdin.on("error", () => {}); // A hook that stops reading is judged by its exit status.
+    child.on("error", (error) => {
+      clearTimeout(timer);
+      reject(error);
+    });
+    child.on("close", (status, signal) => {
+      clearTimeout(timer);
+      if (status === 0) resolve(Buffer.concat(stdout).toString());
+      else reject(new Error(`exit ${status ?? signal}: ${Buffer.concat(stderr).toString().trim().slice(-500)}`));
+    });
+    child.stdin.end(JSON.stringify(payload));
+  });
+}
+
+const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+const failure = (error) => `The Gatepost hook failed (${error.message}). Run: gatepost doctor`;
+
+function replaceText(output, text) {
+  if (Array.isArray(output.content)) {
+    output.content = [{ type: "text", text }]; // An MCP tool's result.
+    delete output.structuredContent;
+    return;
+  }
+  output.output = text;
+  for (const copy of ["output", "preview"]) {
+    if (typeof output.metadata?.[copy] === "string") output.metadata[copy] = text;
+  }
+}
+
+export const Gatepost = async ({ client, directory, worktree }) => {
+  // `field` is the one thing besides a denial that a reply to this event may hold. Anything else is a failure.
+  async function ask(event, input, output, field, isValid) {
+    const text = await runHook({ event, input, output, directory, worktree });
+    if (!text.trim()) return {};
+    const reply = JSON.parse(text);
+    if (reply?.decision === "deny") return { denied: String(reply.reason ?? "Denied by Gatepost.") };
+    if (isObject(reply) && reply.decision === undefined && isValid(reply[field])) return { [field]: reply[field] };
+    throw new Error("its reply is not understood");
+  }
+
+  const askOrDeny = (...question) => ask(...question).catch((error) => ({ denied: failure(error) }));
+
+  // No failure here stops anything: the next tool call meets the same failure and is refused.
+  async function tell(event, input, output) {
+    const isText = (value) => typeof value === "string";
+    const reply = await askOrDeny(event, input, output, "message", isText);
+    const message = reply.message ?? reply.denied;
+    if (message) client.tui.showToast({ body: { title: "Gatepost", message, variant: "warning" } }).catch(() => {});
+  }
+
+  return {
+    "tool.execute.before": async (input, output) => {
+      const reply = await askOrDeny("tool.execute.before", input, output, "args", isObject);
+      if ("denied" in reply) throw new Error(reply.denied);
+      // opencode keeps its own reference to the arguments, so assigning a new object would be ignored.
+      Object.assign(output.args, reply.args);
+    },
+    "tool.execute.after": async (input, output) => {
+      const isOutput = (value) => typeof value === "string" || isObject(value);
+      const reply = await askOrDeny("tool.execute.after", input, output, "output", isOutput);
+      const replacement = reply.denied ?? reply.output;
+      if (!isObject(output) || replacement === undefined) return;
+      if (isObject(replacement)) Object.assign(output, replacement);
+      else replaceText(output, replacement);
+    },
+    "chat.message": (input, output) => tell("chat.message", input, output),
+    event: async ({ event }) => {
+      if (event.type === "session.created") await tell(event.type, event, null);
+    },
+  };
+};

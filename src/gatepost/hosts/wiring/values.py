@@ -1,0 +1,73 @@
+"""The values that the wiring of every host shares."""
+
+from enum import Enum, StrEnum
+from typing import NamedTuple
+
+
+class Host(StrEnum):
+    """The value is both the host's program and its name in `gatepost hook HOST`."""
+
+    CLAUDE = "claude"
+    CODEX = "codex"
+    GEMINI = "gemini"
+    OPENCODE = "opencode"
+    VIBE = "vibe"
+
+
+class Server(NamedTuple):
+    """A resident server that takes hook payloads over HTTP."""
+
+    url: str
+    token: str
+
+
+class Hook(NamedTuple):
+    """What to install. Only Claude Code can use a server, and even there a session's start runs `argv`."""
+
+    argv: tuple[str, ...]
+    seconds: int = 120
+    server: Server | None = None
+
+
+class Events(NamedTuple):
+    """One host's names for the events that Gatepost needs."""
+
+    # These decide a call or redact its result, so the host must stop when the hook fails.
+    closed: tuple[str, ...]
+    # These do not: were they closed too, a broken hook would keep the person from even asking what is wrong.
+    open: tuple[str, ...] = ()
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.closed + self.open
+
+
+class InstalledHook(NamedTuple):
+    """One of Gatepost's entries in a host's settings. An HTTP hook has a `server` and no `argv`."""
+
+    event: str
+    argv: tuple[str, ...]
+    fails_closed: bool
+    # The line that the host gives to a shell; None where it starts `argv` itself.
+    shell_line: str | None = None
+    server: Server | None = None
+    # Someone added a matcher or a condition, or made it run in the background.
+    narrowed: bool = False
+
+
+class Fault(Enum):
+    NOT_INSTALLED = "not installed"
+    INCOMPLETE = "incomplete"
+    FAILS_OPEN = "fails open"
+    MOVED = "moved"
+    UNTRUSTED = "untrusted"
+    DISABLED = "disabled"
+    REPLACED = "replaced"
+    UNREADABLE = "unreadable"
+
+
+class Problem(NamedTuple):
+    """A reason why the guard may be off. The message names the place and the remedy."""
+
+    fault: Fault
+    message: str
