@@ -20,7 +20,7 @@ def command_connection(url: str, span: Span, by: Run | None) -> Connect:
     if plain := re.match(_PLAIN_URL, url):
         host: str | None = plain[1].lower()
     else:
-        host = _agreed_host(url if "://" in url else f"http://{url}")
+        host = _agreed_host(url if re.match(r"[^/?#]*://", url) else f"http://{url}")
     return Connect(host, span, by, reach_of(host)) if host else Connect(None, span, by)
 
 

@@ -6,7 +6,7 @@ from gatepost.model.effects import Reach
 
 _METADATA_HOSTS = frozenset(
     {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
-    | {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
+    | {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::23", "fd00:ec2::254", "fd20:ce::254"}
 )
 _PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -71,5 +71,7 @@ def _reach_of_address(text: str) -> Reach:
         return Reach.METADATA
     if address.is_loopback or address.is_unspecified:
         return Reach.LOOPBACK
-    site_local = address.version == 6 and address.is_site_local
-    return Reach.PUBLIC if address.is_global and not (address.is_multicast or site_local) else Reach.PRIVATE
+    # `is_global` says yes to these, some of them only in older Pythons.
+    is_special = address.is_site_local if address.version == 6 else str(address).startswith("192.0.0.")
+    is_public = address.is_global and not (is_special or address.is_multicast or address.is_reserved)
+    return Reach.PUBLIC if is_public else Reach.PRIVATE
