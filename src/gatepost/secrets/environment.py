@@ -1,12 +1,11 @@
 """Builds the environment of a command or an MCP server: without secrets, and without a network in the air gap."""
 
-import re
+import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gatepost.model.variables import looks_secret
-
-_PASSWORD_IN_VALUE = r"(?i)://[^\s/:]*:[^\s/]+@|[?&;](?:password|pwd|accountkey)=[^&;\s]"
+from gatepost.secrets.redaction import Redactor
 
 # Port 9 is reserved for discarding, and only root could listen there.
 _UNREACHABLE_PROXY = "http://127.0.0.1:9"
@@ -39,10 +38,15 @@ def without_secrets(environment: Mapping[str, str], passed: Iterable[str] = ()) 
 
     globs = [glob.upper() for glob in passed]
     split = SplitEnvironment({}, {})
+    redactor = Redactor()
     for name, value in environment.items():
-        is_secret = looks_secret(name) or re.search(_PASSWORD_IN_VALUE, value)
+        # A folder with an odd name must not cost a command its PATH.
+        is_secret = looks_secret(name) or (not os.path.isabs(value) and redactor.redact(value) != value)
         is_removed = is_secret and not any(fnmatchcase(name.upper(), glob) for glob in globs)
         (split.removed if is_removed else split.kept)[name] = value
+    # Git refuses to start when one of its counted settings is missing.
+    if any(name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")) for name in split.removed):
+        split.kept.pop("GIT_CONFIG_COUNT", None)
     return split
 
 

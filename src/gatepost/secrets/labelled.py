@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from gatepost.model.variables import looks_secret
-from gatepost.secrets.scanning import Shape, Span, anywhere, matched_group
+from gatepost.secrets.scanning import Shape, Span, anywhere
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 # Outside the environment, `key`, `auth` and `pass` are everyday words.
@@ -15,6 +15,7 @@ _SECRET_FIELD_ENDINGS = (
     *("password", "passwd", "passphrase", "secret", "token", "authorization", "cookie"),
     *("apikey", "accesskey", "accountkey", "privatekey", "secretkey"),
 )
+_PAGING_FIELD_ENDINGS = ("continuationtoken", "nexttoken", "pagetoken")
 _NOT_SECRETS = frozenset({"false", "nil", "no", "none", "null", "off", "on", "true", "undefined", "yes", "0", "1"})
 _REFERENCE = r"\$[A-Za-z_]+|\$[A-Z_0-9]+|\$?\{.*|<.*>|%\(?\w+(?:%|\)s)?"
 _SOURCE_CODE = r"[A-Za-z_.]+(?:[(\[]\D*|[,):]+)"
@@ -28,6 +29,7 @@ _CREDENTIAL = r"[\w.~+/=:-]"
 _HAS_DIGIT = r"(?=[A-Za-z_.~+/=:-]{0,40}[0-9])"
 _HEADER_GAP = r"""\\?["']?\]? ?[:=] {0,4}\\?["']?"""
 _SCHEME = r"(?i:basic|bearer|token|bot|api-?key|key|negotiate|ntlm|oauth) {1,4}"
+_COOKIE = r"[\w.-]{1,100}=[\w.%+/=:-]*+"
 _URL_USER = r"""[^\s/:"'`;|<>]{0,200}+"""
 _URL_PASSWORD = r"""(?:[^\s/"'`;|<>$]|\$(?![({]))"""
 
@@ -36,7 +38,8 @@ def is_secret_field(name: str) -> bool:
     """Whether a variable, flag, header or JSON field of this name holds a secret."""
     if name.isupper() and looks_secret(name.replace("-", "_")):
         return True
-    return name.replace("_", "").replace("-", "").lower().endswith(_SECRET_FIELD_ENDINGS)
+    letters = name.replace("_", "").replace("-", "").lower()
+    return letters.endswith(_SECRET_FIELD_ENDINGS) and not letters.endswith(_PAGING_FIELD_ENDINGS)
 
 
 def _name_before(text: str, index: int) -> tuple[str, str]:
@@ -56,15 +59,14 @@ def _assigns_secret(text: str, index: int) -> bool:
     return not (is_indented or before.endswith(("(", ", ")) or name.startswith(("self.", "this.")))
 
 
-def _is_secret_header(text: str, index: int) -> bool:
-    name = _name_before(text, index)[1]
-    return "-" in name and is_secret_field(name) and not name.lower().endswith(("authorization", "cookie"))
+def _is_secret_header_or_setting(text: str, index: int) -> bool:
+    return is_secret_field(_name_before(text, index)[1])
 
 
 def _is_secret_json_field(text: str, index: int) -> bool:
     before, name = _name_before(text, index)
-    # Lexers and language models have tokens too.
-    return before.endswith('"') and is_secret_field(name) and name not in ("token", "Authorization", "authorization")
+    # An Authorization header has a shape of its own, which keeps the scheme.
+    return before.endswith('"') and is_secret_field(name) and name.lower() != "authorization"
 
 
 def _literal_value(match: re.Match[str]) -> Iterable[Span]:
@@ -74,30 +76,34 @@ def _literal_value(match: re.Match[str]) -> Iterable[Span]:
     if value.lower().rstrip(",)") in _NOT_SECRETS or value in ("$", "\\") or re.fullmatch(_REFERENCE, value):
         return ()
     is_quoted = match.string[start - 1] in "\"'"
-    return () if not is_quoted and re.fullmatch(_SOURCE_CODE, value) else ((start, end),)
+    if not is_quoted and re.fullmatch(_SOURCE_CODE, value):
+        return ()
+    # What looks like an opening quote may close an earlier one, so the shell's operators stay in sight.
+    return [piece.span() for piece in re.compile("[^;&|<>]+").finditer(match.string, start, end)]
 
 
 def _labelled(
-    keyword: str,
-    rest: str,
-    unfinished: str,
-    counts_at: Callable[[str, int], bool] = anywhere,
-    edge: str = "",
-    secrets_in: Callable[[re.Match[str]], Iterable[Span]] = _literal_value,
+    keyword: str, rest: str, unfinished: str, counts_at: Callable[[str, int], bool] = anywhere, edge: str = ""
 ) -> Shape:
-    return Shape(keyword, rest, unfinished, secrets_in, counts_at, edge, keyword_is_secret=False)
+    return Shape(keyword, rest, unfinished, _literal_value, counts_at, edge, keyword_is_secret=False)
 
 
 LABELLED_SHAPES = (
     _labelled("=", f"(?!=){_VALUE}", _UNFINISHED_VALUE, _assigns_secret, r"(?<=[A-Z0-9_denty]=)"),
-    _labelled(": ", f"({_CREDENTIAL}{{6,}})", f"({_CREDENTIAL}*+)", _is_secret_header, "(?<=[yYnNtT]: )"),
+    _labelled(
+        ": ",
+        f"""["']?{_HAS_DIGIT}({_CREDENTIAL}{{6,}}+)(?![(\\[])""",
+        f"""["']?({_CREDENTIAL}*+)""",
+        _is_secret_header_or_setting,
+        "(?<=[A-Zdenty]: )",
+    ),
     _labelled('":', f' ?"({_QUOTED})"', r' ?(?:"([^"\n]*+))?', _is_secret_json_field, '(?<=[A-Zdenty]":)'),
     _labelled(
         "://",
         f"{_URL_USER}:({_URL_PASSWORD}{{1,2000}})@",
         f"{_URL_USER}(?::({_URL_PASSWORD}{{0,2000}}+))?",
     ),
-    _labelled("Bearer ", f"{_HAS_DIGIT}({_CREDENTIAL}{{16,}})", f"({_CREDENTIAL}*+)", secrets_in=matched_group),
+    _labelled("Bearer ", f"{_HAS_DIGIT}({_CREDENTIAL}{{16,}})", f"({_CREDENTIAL}*+)"),
     _labelled("aws_secret_access_key ", " {0,20}= ([A-Za-z0-9+/]{40,})", r"[ =]{0,22}+([A-Za-z0-9+/]*+)"),
     *(
         _labelled(
@@ -107,10 +113,7 @@ LABELLED_SHAPES = (
         )
         for keyword in ("uthorization", "UTHORIZATION")
     ),
-    *(
-        _labelled(keyword, r"([\w.-]{1,100}=[\w.%+/=:-]*+(?:; ?[\w.-]{1,100}=[\w.%+/=:-]*+)*+)", r"([\w.%+/=:; -]*+)")
-        for keyword in ("Cookie: ", "cookie: ")
-    ),
+    _labelled("ookie: ", f"({_COOKIE}(?:; {_COOKIE})*+)", r"([\w.%+/=:; -]*+)"),
     *(
         # Help texts put a word in capitals after the flag.
         _labelled(f"--{flag} ", rf"(?![-\[]|[A-Z_]++(?!{_BARE})){_VALUE}", _UNFINISHED_VALUE)

@@ -7,7 +7,7 @@ import regex
 from gatepost.model.errors import GatepostError
 from gatepost.model.limits import MIB
 from gatepost.model.text import excerpt
-from gatepost.secrets.scanning import Scan, Span
+from gatepost.secrets.scanning import Scan, Span, Window
 
 _BASE_SECONDS = 0.5
 _SECONDS_PER_MIB = 2
@@ -29,10 +29,11 @@ class UserPattern:
                 f"The redaction pattern {excerpt(source)} is not valid: {error}. Mend it or remove it."
             ) from None
 
-    def scan(self, text: str, start: int, is_complete: bool) -> Scan:
+    def scan(self, window: Window, start: int) -> Scan:
+        text = window.text
         seconds = _BASE_SECONDS + _SECONDS_PER_MIB * len(text) / MIB
         secrets: list[Span] = []
-        undecided = len(text) if is_complete else self._first_unfinished(text, start, seconds)
+        undecided = len(text) if window.is_complete else self._first_unfinished(text, start, seconds)
         for match in self._whole.finditer(text, start, timeout=seconds):
             if match.start() >= undecided:
                 break

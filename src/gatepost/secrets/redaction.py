@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gatepost.secrets.labelled import LABELLED_SHAPES, is_secret_field
-from gatepost.secrets.scanning import CONTEXT_LENGTH, Scan, Shape, Span
+from gatepost.secrets.scanning import CONTEXT_LENGTH, Scan, Shape, Span, Window
 from gatepost.secrets.tokens import PRIVATE_KEY, TOKEN_SHAPES
 
 REDACTED = "[REDACTED]"
@@ -14,8 +14,9 @@ SHORTEST_VALUE = 6
 """A shorter value, such as `true`, would be found all over ordinary text."""
 MOST_HELD = 256 * 1024
 """How many characters a stream keeps while it waits to learn whether they are secret."""
+DEEPEST_NESTING = 100
 
-Scanner = Callable[[str, int, bool], Scan]
+Scanner = Callable[[Window, int], Scan]
 
 
 class Redactor:
@@ -46,7 +47,7 @@ class Redactor:
             gave_up = redacted is WITHHELD
             return redacted
 
-        return _redact_nested(value, redact, is_secret=False)
+        return _redact_nested(value, redact, is_secret=False, depth=0)
 
     def text_stream(self) -> "TextStream":
         return TextStream(self._scanners)
@@ -86,11 +87,9 @@ class TextStream:
         if self._gave_up:
             return ""
         self._text += chunk
+        window = Window(self._text, is_complete)
         try:
-            scans = [
-                scan(self._text, start, is_complete)
-                for scan, start in zip(self._scanners, self._resume_at, strict=True)
-            ]
+            scans = [scan(window, start) for scan, start in zip(self._scanners, self._resume_at, strict=True)]
         except TimeoutError:
             self._gave_up = True
             return WITHHELD
@@ -149,11 +148,13 @@ def _spellings(values: Iterable[str]) -> set[str]:
     return spellings
 
 
-def _redact_nested(value: object, redact: Callable[[str], str], is_secret: bool) -> object:
+def _redact_nested(value: object, redact: Callable[[str], str], is_secret: bool, depth: int) -> object:
+    if depth > DEEPEST_NESTING:
+        return REDACTED
     if isinstance(value, str):
         return REDACTED if is_secret and value else redact(value)
     if isinstance(value, list | tuple):
-        items = [_redact_nested(item, redact, is_secret) for item in value]
+        items = [_redact_nested(item, redact, is_secret, depth + 1) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if not isinstance(value, Mapping):
         return value
@@ -163,5 +164,5 @@ def _redact_nested(value: object, redact: Callable[[str], str], is_secret: bool)
         # Two keys that are both masked must stay two keys.
         if name in fields:
             name = f"{name} {len(fields) + 1}"
-        fields[name] = _redact_nested(item, redact, isinstance(key, str) and is_secret_field(key))
+        fields[name] = _redact_nested(item, redact, isinstance(key, str) and is_secret_field(key), depth + 1)
     return fields

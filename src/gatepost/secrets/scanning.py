@@ -2,58 +2,90 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Final
 
 Span = tuple[int, int]
 
 CONTEXT_LENGTH = 256
 """How far back from a keyword a shape may look."""
+LONG_WORD = 20
+"""Every vendor's token is an unbroken run of at least this many characters."""
+_WORD_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+/=-"
+_SHORT_TEXT = 2_000
 
 
-class Scan(NamedTuple):
-    """What one search found."""
+# These are plain classes because defining a NamedTuple costs the hook a third of a millisecond.
+class Scan:
+    """What one search found, where to search from once there is more text, and from where the text may be secret."""
 
-    secrets: list[Span]
-    resume_at: int
-    """Where to search from once there is more text."""
-    hold_from: int
-    """Text from here on may yet turn out to be secret. Never before `resume_at`."""
+    def __init__(self, secrets: list[Span], resume_at: int, hold_from: int) -> None:
+        self.secrets: Final = secrets
+        self.resume_at: Final = resume_at
+        self.hold_from: Final = hold_from
+
+
+class Window:
+    """The text at hand, and whether more may follow."""
+
+    def __init__(self, text: str, is_complete: bool) -> None:
+        self.text = text
+        self.is_complete = is_complete
+        # Source text has few long words, so looking for dozens of prefixes in those alone is many times quicker.
+        self.long_words = text if len(text) < _SHORT_TEXT else f"{_long_words(text)} {text[-LONG_WORD:]}"
+
+
+def _long_words(text: str) -> str:
+    plain = text.encode("ascii", "replace")
+    outline = plain.translate(bytes.maketrans(_WORD_BYTES, b"w" * len(_WORD_BYTES)))
+    words = re.finditer(b"w" * LONG_WORD + b"w*", outline)
+    return b" ".join([plain[word.start() : word.end()] for word in words]).decode()
 
 
 def whole_match(match: re.Match[str]) -> Iterable[Span]:
     return (match.span(),)
 
 
-def matched_group(match: re.Match[str]) -> Iterable[Span]:
-    return (match.span(match.lastindex or 0),)
-
-
 def anywhere(_text: str, _index: int) -> bool:
     return True
 
 
-class Shape(NamedTuple):
-    """One way that a secret is written. Its expressions are compiled only once the keyword has been seen."""
+class Shape:
+    """One way that a secret is written. Its expressions are compiled only once the keyword has been seen.
 
-    keyword: str
-    """The literal text that every match starts with."""
-    rest: str = ""
-    """An expression for what follows the keyword."""
-    unfinished: str = "(?!)"
-    """An expression for all that can follow the keyword while more text could still change the match.
-
-    Unless the keyword is secret, a group marks where the secret would begin.
+    keyword     the literal text that every match starts with
+    rest        an expression for what follows the keyword
+    unfinished  an expression for all that can follow it while more text could still change the match; unless the
+                keyword is secret, a group marks where the secret would begin
+    secrets_in  the secret parts of a match
+    counts_at   whether the text before the keyword lets it count
+    edge        a look-behind that spares `counts_at` most uses of a common keyword
     """
-    secrets_in: Callable[[re.Match[str]], Iterable[Span]] = whole_match
-    counts_at: Callable[[str, int], bool] = anywhere
-    """Whether the text before the keyword lets it count."""
-    edge: str = ""
-    """A look-behind that spares `counts_at` most uses of a common keyword."""
-    keyword_is_secret: bool = True
 
-    def scan(self, text: str, start: int, is_complete: bool) -> Scan:
+    def __init__(
+        self,
+        keyword: str,
+        rest: str = "",
+        unfinished: str = "(?!)",
+        secrets_in: Callable[[re.Match[str]], Iterable[Span]] = whole_match,
+        counts_at: Callable[[str, int], bool] = anywhere,
+        edge: str = "",
+        *,
+        keyword_is_secret: bool = True,
+        is_long_word: bool = False,
+    ) -> None:
+        self.keyword: Final = keyword
+        self.rest: Final = rest
+        self.unfinished: Final = unfinished
+        self.secrets_in: Final = secrets_in
+        self.counts_at: Final = counts_at
+        self.edge: Final = edge
+        self.keyword_is_secret: Final = keyword_is_secret
+        self.is_long_word: Final = is_long_word
+
+    def scan(self, window: Window, start: int) -> Scan:
+        text, is_complete = window.text, window.is_complete
         secrets: list[Span] = []
-        if text.find(self.keyword, start) >= 0:
+        if self.keyword in (window.long_words if self.is_long_word else text):
             keyword = re.escape(self.keyword)
             for found in re.compile(keyword + self.edge).finditer(text, start):
                 index = found.start()

@@ -4,7 +4,7 @@ This is data, kept in Python because the hook cannot afford to read TOML.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from gatepost.secrets.scanning import Shape, Span
 
@@ -81,33 +81,32 @@ def _key_parts(key: re.Match[str]) -> Iterable[Span]:
     return (part.span() for part in parts.finditer(key.string, key.start(), key.end()))
 
 
+def _token(prefix: str, rest: str, unfinished: str, counts_at: Callable[[str, int], bool] = _starts_word) -> Shape:
+    return Shape(prefix, rest, unfinished, counts_at=counts_at, is_long_word=True)
+
+
 TOKEN_SHAPES = (
     *(
-        Shape(prefix, f"{alphabet}{{{length},}}", f"{alphabet}*+", counts_at=_starts_word)
+        _token(prefix, f"{alphabet}{{{length},}}", f"{alphabet}*+")
         for _vendor, prefixes, alphabet, length in TOKEN_FORMATS
         for prefix in prefixes.split()
     ),
-    # Many providers copy this prefix. The digit or unbroken run tells a key from `sk-learn-and-its-friends`.
-    Shape(
-        "sk-",
-        rf"(?=[A-Za-z_-]{{0,40}}[0-9]|{_ALPHANUMERIC}{{20}}){_URL_SAFE}{{20,}}",
-        f"{_URL_SAFE}*+",
-        counts_at=_starts_word,
-    ),
+    # Many providers copy this prefix. The unbroken run tells a key from `sk-learn-2024-and-its-friends`.
+    _token("sk-", rf"(?={_URL_SAFE}{{0,60}}?{_ALPHANUMERIC}{{16}}){_URL_SAFE}{{20,}}", f"{_URL_SAFE}*+"),
     # SendGrid.
-    Shape("SG.", rf"{_URL_SAFE}{{20,30}}\.{_URL_SAFE}{{30,}}", rf"{_URL_SAFE}{{0,30}}+(?:\.{_URL_SAFE}*+)?"),
-    # A JSON Web Token.
-    Shape(
+    _token("SG.", rf"{_URL_SAFE}{{20,30}}\.{_URL_SAFE}{{30,}}", rf"{_URL_SAFE}{{0,30}}+(?:\.{_URL_SAFE}*+)?"),
+    # A JSON Web Token. Trying one after each hyphen of a long word would take quadratic time.
+    _token(
         "eyJ",
         rf"{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{8,}}+){{2,4}}",
         rf"{_URL_SAFE}*+(?:\.{_URL_SAFE}*+){{0,4}}",
-        counts_at=lambda text, index: _starts_word(text, index) and text[index - 1 : index] not in ("-", "_"),
+        lambda text, index: _starts_word(text, index) and text[index - 1 : index] not in ("-", "_"),
     ),
 )
 
 PRIVATE_KEY = Shape(
     "-----BEGIN",
-    rf"{_KEY_LABEL}{_KEY_BODY}(?:{_BEFORE_KEY_END}{{0,300}}-----END{_KEY_LABEL})?",
+    rf"{_KEY_LABEL}{_KEY_BODY}(?:{_BEFORE_KEY_END}{{0,300}}-----END{_KEY_LABEL}|\s{{0,80}}{_BASE64}{{16,}})?",
     rf"{_CUT_KEY_LABEL}|{_KEY_LABEL}{_KEY_BODY}{_BEFORE_KEY_END}{{0,332}}(?:-----END{_CUT_KEY_LABEL})?",
     _key_parts,
 )

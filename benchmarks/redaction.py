@@ -1,0 +1,78 @@
+"""Measures redaction: speed on source text, on hostile text and in a cold process. Exits 1 if it misses a target."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+from gatepost.secrets.redaction import Redactor
+
+LEAST_MB_A_SECOND = 20
+CHUNK_BYTES = 64 * 1024
+HOSTILE_UNITS = ("TOKEN=;", "a=", "KEY='", "sk-", "eyJ-", "://a:", "-----BEGIN " + "PRIVATE KEY-----", "Bearer ")
+# The hook has loaded these modules before it redacts.
+COLD_PROGRAM = """
+import json, re, time, typing, gatepost.model.variables
+start = time.perf_counter()
+from gatepost.secrets.redaction import Redactor
+Redactor().redact("git commit -m 'Mend the parser' && npm test")
+print(time.perf_counter() - start)
+"""
+
+
+def megabytes_a_second(work, data):
+    def seconds():
+        start = time.process_time()
+        work(data)
+        return time.process_time() - start
+
+    return len(data) / 1e6 / min(seconds() for _ in range(3))
+
+
+def stream(data):
+    redacting = Redactor().byte_stream()
+    for start in range(0, len(data), CHUNK_BYTES):
+        redacting.feed(data[start : start + CHUNK_BYTES])
+    redacting.finish()
+
+
+def cold_seconds():
+    """The medians of a bare interpreter's whole start, and of importing and redacting one line."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        bare, redacting = [], []
+        for _ in range(21):
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-S", "-c", ""], env=environment, check=True)
+            bare.append(time.perf_counter() - start)
+            redacting.append(float(subprocess.check_output([sys.executable, "-c", COLD_PROGRAM], env=environment)))
+    return statistics.median(bare), statistics.median(redacting)
+
+
+def main():
+    source = b"".join(path.read_bytes() for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
+    text = source.decode("utf-8", "replace")
+    one_pass = megabytes_a_second(re.compile(r"\w{40}").findall, text)
+    whole, streamed = megabytes_a_second(Redactor().redact, text), megabytes_a_second(stream, source)
+    speeds = {
+        "source text, whole": whole,
+        "source text, streamed": streamed,
+        "with one user pattern": megabytes_a_second(Redactor(patterns=[r"corp-\d{8}"]).redact, text),
+        "slowest hostile text": min(
+            megabytes_a_second(Redactor().redact, unit * (200_000 // len(unit))) for unit in HOSTILE_UNITS
+        ),
+    }
+    for name, speed in speeds.items():
+        print(f"{name:24}{speed:6.1f} MB/s {one_pass / speed:6.2f} x the time of one regular expression's pass")
+    bare, cold = cold_seconds()
+    print(f"{'import and one line':24}{cold * 1000:6.1f} ms   {cold / bare:6.2f} x a bare interpreter's start")
+    return 0 if min(whole, streamed) >= LEAST_MB_A_SECOND else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
