@@ -1,7 +1,7 @@
 """Sorts a command's words into subcommands, options and operands, as the program itself would."""
 
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from gatepost.lowering.programs.spec import ANY_OPERAND, ENDS_OPTIONS, TAKES_THE_REST, Count, Option, Spec, Syntax
 from gatepost.model.words import Unknown, Word, shown
@@ -19,6 +19,7 @@ class Given(NamedTuple):
 
 
 class Arguments(NamedTuple):
+    words: tuple[Word, ...]
     specs: tuple[Spec, ...]
     """The program's spec, then each subcommand's."""
     verb: str
@@ -72,6 +73,11 @@ def could_be_option(word: Unknown) -> bool:
     return word.splits or word.prefix[:1] in ("", "-")
 
 
+def may_spill(word: Word) -> TypeGuard[Unknown]:
+    """Whether it may turn into several words, of which the later ones land in other roles."""
+    return isinstance(word, Unknown) and word.splits and not word.plain
+
+
 def after(word: Word, length: int) -> Word:
     """The word without its first characters, which must be known."""
     if isinstance(word, str):
@@ -108,6 +114,7 @@ class _Parser:
                 self._operand(word)
         self.operands += self.words[self.next :]
         return Arguments(
+            self.words,
             tuple(self.specs),
             self.verb,
             tuple(self.options),
@@ -142,7 +149,7 @@ class _Parser:
         return (
             len(places) == len(self.operands)
             and places[-1].role in ENDS_OPTIONS
-            and all(place.count is Count.ONE for place in places[:-1])
+            and all(place.takes is Count.ONE for place in places[:-1])
         )
 
     def _option(self, word: Word) -> bool:
@@ -201,7 +208,7 @@ class _Parser:
             if self.guess is Guess.UNLISTED_TAKES_A_VALUE and attached is None and shown(following)[:1] != "-":
                 self.next += 1
             return
-        values = () if attached is None else (attached,)
+        values: tuple[Word, ...] = () if attached is None else (attached,)
         if not option.attached_only and len(option.roles) > len(values):
             wanted = len(self.words) if option.roles[-1] in TAKES_THE_REST else len(option.roles) - len(values)
             values += self.words[self.next : self.next + wanted]
@@ -209,9 +216,8 @@ class _Parser:
         elif option.roles and option.roles[-1] in TAKES_THE_REST:
             values += self.words[self.next :]
             self.next = len(self.words)
-        for value in values[: len(option.roles) or 1]:
-            if isinstance(value, Unknown) and value.splits and could_be_option(value):
-                self.could_be_options.append(value)
+        if TAKES_THE_REST.isdisjoint(option.roles):
+            self.could_be_options += filter(may_spill, values)
         self.options.append(Given(option, shown(word), values, range(start, self.next)))
         self.flags.update(option.spellings)
         self.options_ended |= option.ends_options

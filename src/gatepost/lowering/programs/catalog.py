@@ -139,7 +139,8 @@ def _read(spec: Spec, found: Findings) -> Spelling:
     apply_spec(arguments, found)
     if guess := _second_guess(arguments):
         other = parse(spec, words, guess)
-        if other.operands != arguments.operands or len(other.specs) != len(arguments.specs):
+        goes_further = len(other.specs) > len(arguments.specs) or len(other.options) > len(arguments.options)
+        if goes_further or other.operands not in ((), arguments.operands):
             found.cwd, found.tree = found.command.cwd, None
             transparent, found.transparent = found.transparent, set()
             apply_spec(other, found)

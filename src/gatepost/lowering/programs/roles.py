@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from gatepost.lowering.command import Feed
-from gatepost.lowering.programs.arguments import Arguments, Given, could_be_option
+from gatepost.lowering.programs.arguments import Arguments, Given, may_spill
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.spec import TAKES_THE_REST, Count, Operand, Role, Syntax
 from gatepost.lowering.programs.unmodelled import note_inline_code
@@ -124,7 +124,7 @@ def _note_unknown_option(word: Unknown, arguments: Arguments, found: Findings) -
         # A word that splits may spill out of an option's value and into the operands.
         for given in arguments.options:
             for value in given.values:
-                if isinstance(value, Unknown) and value.splits and could_be_option(value):
+                if may_spill(value):
                     _apply_place(spec.operands[-1], [value], arguments, found)
 
 
@@ -136,24 +136,21 @@ def _apply_operands(arguments: Arguments, found: Findings) -> None:
         end = start + 1
         if place.role in TAKES_THE_REST:
             end = len(words)
-        elif place.count is Count.ANY:
+        elif place.takes is Count.ANY:
             end = max(len(words) - (len(places) - number - 1), start)
         taken = words[start:end] or ((place.default,) if place.default else ())
         if taken:
             _apply_place(place, taken, arguments, found)
-        if place.count is Count.ONE and len(places) > 1 and place.role not in TAKES_THE_REST:
-            _note_shift(taken, found)
+        if taken and may_spill(taken[0]) and place.takes is Count.ONE and _later_roles_differ(places[number:]):
+            found.could_be_anything(taken[0])
         start = end
     is_left_to_others = spec.open or spec.syntax is Syntax.RAW or any(level.handler for level in arguments.specs)
     if start < len(words) and not is_left_to_others:
         found.give_up(f"the operand {excerpt(shown(words[start]))} is not expected")
 
 
-def _note_shift(taken: Sequence[Word], found: Findings) -> None:
-    """A word that may split moves the words after it into other roles."""
-    for word in taken:
-        if isinstance(word, Unknown) and word.splits and could_be_option(word):
-            found.could_be_anything(word)
+def _later_roles_differ(places: Sequence[Operand]) -> bool:
+    return any(place.role not in (places[0].role, Role.TEXT) for place in places[1:])
 
 
 def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, found: Findings) -> None:

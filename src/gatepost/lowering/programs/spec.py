@@ -89,7 +89,7 @@ class Operand(NamedTuple):
     """A place among the operands, or an effect that the program has without being given a word for it."""
 
     role: Role
-    count: Count = Count.ONE
+    takes: Count = Count.ONE
     when: Condition = ALWAYS
     default: str | None = None
     recursive: Condition | None = None

@@ -106,9 +106,11 @@ class _Section:
         return Condition(self.spellings("if", options), self.spellings("unless", options))
 
     def switch(self, key: str, options: Mapping[str, Option]) -> Condition | None:
-        """A key that is true, false, or the options that turn it on."""
+        """A key that is true, false, the options that turn it on, or a table with `if` and `unless`."""
         if isinstance(value := self.table.get(key, False), bool):
             return ALWAYS if value else None
+        if isinstance(value, dict):
+            return self.within(key, value, frozenset({"if", "unless"})).condition(options)
         return Condition(spellings) if (spellings := self.spellings(key, options)) else None
 
 
@@ -216,7 +218,7 @@ def _option(names: str, section: _Section) -> Option:
 def _operand(section: _Section, options: Mapping[str, Option]) -> Operand:
     return Operand(
         role=section.choice("role", section.get("role", ""), Role),
-        count=section.choice("count", str(section.table.get("count", 1)), Count),
+        takes=section.choice("count", str(section.table.get("count", 1)), Count),
         when=section.condition(options),
         default=section.get("default", "") or section.get("path", "") or None,
         recursive=section.switch("recursive", options),

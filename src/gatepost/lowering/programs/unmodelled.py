@@ -10,7 +10,7 @@ from gatepost.model.words import Unknown, Word
 
 PATHS_IN_CODE = 500
 
-_QUOTED_TOKEN = r"""(?<=["'`])[\w./~@+-]+(?=\\?["'`])"""
+_QUOTED_TOKEN = r"""(?<=["'`<])[\w./~@+-]+(?=\\?["'`])"""
 _QUOTED_TEXT = r""""[^"\n]* [^"\n]*"|'[^'\n]* [^'\n]*'|`[^`\n]* [^`\n]*`"""
 _PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]+"""
 

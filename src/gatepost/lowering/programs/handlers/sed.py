@@ -1,0 +1,77 @@
+"""sed: reads the script for the commands that open files or run programs."""
+
+import re
+
+from gatepost.lowering.programs.arguments import Arguments
+from gatepost.lowering.programs.findings import Findings
+from gatepost.model.effects import Action
+from gatepost.model.words import Unknown, Word, shown
+
+# Most scripts are like `10,20p`. No command that reaches a file or a program can be spelled with these.
+_ONLY_PRINTING = frozenset("0123456789,;$+~!=pdq \n")
+
+# A delimiter inside a bracket expression is an ordinary character, as in `s/[^/]*//`.
+_BRACKETS = r"\[\^?+\]?+(?:\[:[a-z]+:\]|(?!\[[:.=])[^\]\n])*+\]"
+_REGEX = rf"(?:(?!{{end}})(?:\\.|{_BRACKETS}|[^\\\[\n]))*+{{end}}"
+_DELIMITER = r"[/|#,:@!%;~_=+]"
+_ADDRESS = rf"(?:[+~]?\d++(?:~\d++)?|\$|/{_REGEX.format(end='/')}[IM]*+|\\\|{_REGEX.format(end='[|]')}[IM]*+)"
+_END = r"[ \t]*+(?=[;\n}#]|\Z)"
+_COMMAND = rf"""(?sxa)
+    [\s;]*+ (?:{_ADDRESS} (?:[ \t]*+,[ \t]*+{_ADDRESS})?+)?+ [ \t!]*+
+    (?: [{{}}] | \Z | \#[^\n]*+
+      | (?:[=dDgGhHnNpPxzF] | [lqQ][ \t]*+\d*+ | [:btT][ \t]*+\w*+(?![#])) {_END}
+      | [aic] (?![ \t]*+\\\\) (?:\\.|[^\\\n])*+ \\?
+      | (?P<verb>[rRwW]) [ \t]*+ (?P<file>[^\n]++)
+      | y/ (?:\\.|[^\\/\n])*+ / (?:\\.|[^\\/\n])*+ / {_END}
+      | s(?P<end>{_DELIMITER}) {_REGEX.format(end="(?P=end)")} (?:(?!(?P=end))(?:\\.|[^\\\n]))*+ (?P=end)
+        [gpiImM\d]*+ (?: w[ \t]*+(?P<output>[^\n]++) | {_END} )
+    )"""
+
+
+def describe(arguments: Arguments, found: Findings) -> None:
+    operands, scripts = list(arguments.operands), arguments.values("-e")
+    suffixes = arguments.values("-i")
+    takes_script = not arguments.has("-e", "-f")
+    if arguments.has("-i") and not suffixes and operands and _is_bsd_suffix(operands[0], takes_script):
+        suffixes = [operands.pop(0)]
+    if takes_script and operands:
+        scripts = [operands.pop(0)]
+    found.accounted.update(scripts)
+    if all(isinstance(script, str) for script in scripts):
+        _read_script("\n".join(map(shown, scripts)), found)
+    else:
+        found.give_up("its script is only known when it runs")
+        found.opaque("runs a sed script that is only known when it runs")
+    for file in operands:
+        if file != "-" or arguments.has("-i"):
+            found.access(Action.READ, file)
+        if arguments.has("-i"):
+            found.access(Action.WRITE, file)
+            for suffix in filter(None, suffixes):
+                found.access(Action.WRITE, _backup(file, suffix))
+
+
+def _is_bsd_suffix(word: Word, takes_script: bool) -> bool:
+    """BSD writes `-i ''` and `-i .bak`. GNU sed would take that word for a script that does nothing, or refuse it."""
+    return word == "" or (takes_script and isinstance(word, str) and word.startswith("."))
+
+
+def _backup(file: Word, suffix: Word) -> Word:
+    if isinstance(file, str) and isinstance(suffix, str) and "*" not in suffix:
+        return file + suffix
+    return Unknown(f"the backup of {shown(file)}")
+
+
+def _read_script(script: str, found: Findings) -> None:
+    if _ONLY_PRINTING.issuperset(script):
+        return
+    pattern, place = re.compile(_COMMAND), 0
+    while place < len(script):
+        command = pattern.match(script, place)
+        if command is None:
+            found.give_up("its script is not of a form that is known to be harmless")
+            found.opaque("runs a sed script that may start programs or write files")
+            return
+        if file := command["file"] or command["output"]:
+            found.access(Action.READ if command["verb"] in ("r", "R") else Action.WRITE, file)
+        place = command.end()

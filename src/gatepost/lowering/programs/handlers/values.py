@@ -1,0 +1,102 @@
+"""Small programs whose effect turns on the value of one word, which a spec's conditions cannot test."""
+
+import re
+
+from gatepost.lowering.command import Feed
+from gatepost.lowering.programs.arguments import Arguments
+from gatepost.lowering.programs.findings import Findings
+from gatepost.lowering.programs.roles import apply_role
+from gatepost.lowering.programs.spec import Role
+from gatepost.model import paths
+from gatepost.model.effects import Action, Nature, Tag
+from gatepost.model.errors import GatepostError
+from gatepost.model.variables import looks_secret
+from gatepost.model.words import Unknown, shown
+
+_SETS_ID = r"[2-7][0-7]{3}|.*[+=][rwxXt]*s.*"
+_OPENS_TO_ALL = r"[0-7]*[2367]|(?:.*,)?[ug]*[oa][ugoa]*[+=][rxX]*w.*"
+
+
+def printenv(arguments: Arguments, found: Findings) -> None:
+    for name in arguments.operands:
+        if isinstance(name, Unknown) or looks_secret(name):
+            found.hazard(Tag.PRINTS_ENVIRONMENT, shown(name), "prints a variable that may hold a secret")
+
+
+def ps(arguments: Arguments, found: Findings) -> None:
+    """In the dashless style, `e` shows each process's environment."""
+    for word in arguments.operands:
+        if isinstance(word, str) and word.isalpha() and "e" in word.lower():
+            found.hazard(Tag.PRINTS_ENVIRONMENT, word, "prints the variables of processes, which may hold secrets")
+    if any("env" in shown(columns) for columns in (*arguments.values("-o"), *arguments.operands)):
+        found.hazard(Tag.PRINTS_ENVIRONMENT, None, "prints the variables of processes, which may hold secrets")
+
+
+def date(arguments: Arguments, found: Findings) -> None:
+    for word in arguments.operands:
+        if not (word if isinstance(word, str) else word.prefix).startswith("+") and not arguments.has("-j"):
+            found.at_least(Nature.CHANGES)
+            found.hazard(Tag.PRIVILEGED, shown(word), "sets the clock")
+    if len(arguments.operands) == 1 and not arguments.has("-d", "-f", "-r"):
+        found.prints_plain_word = bool(re.fullmatch(r"\+(?:%[sYymdHMSN])+", shown(arguments.operands[0])))
+
+
+def seq(arguments: Arguments, found: Findings) -> None:
+    found.prints_plain_word = not arguments.options and all(shown(word).isdecimal() for word in arguments.operands)
+
+
+def chmod(arguments: Arguments, found: Findings) -> None:
+    mode = shown(arguments.operands[0])[:100] if arguments.operands else ""
+    if re.fullmatch(_SETS_ID, mode.lstrip("0")):
+        found.hazard(Tag.PRIVILEGED, mode, "lets a program run with its owner's rights")
+    elif re.fullmatch(_OPENS_TO_ALL, mode):
+        found.hazard(Tag.PRIVILEGED, mode, "lets every user of the machine change the files")
+
+
+def mktemp(arguments: Arguments, found: Findings) -> None:
+    if arguments.has("-u"):
+        return
+    template = arguments.operands[-1] if arguments.operands else "tmp.XXXXXXXXXX"
+    if not arguments.operands or arguments.has("-p", "--tmpdir", "-t"):
+        inherited = dict(found.command.assignments).get("TMPDIR") or found.view.environment.get("TMPDIR") or "/tmp"
+        folder = (arguments.values("-p", "--tmpdir") or [inherited])[-1]
+        is_known = isinstance(folder, str) and isinstance(template, str)
+        template = paths.join(shown(folder), shown(template)) if is_known else Unknown(shown(template))
+    found.access(Action.WRITE, template)
+
+
+def pager(arguments: Arguments, found: Findings) -> None:
+    for word in arguments.operands:
+        if shown(word).startswith("+") and not re.fullmatch(r"\+(?:\d+|[GF])", shown(word)):
+            found.opaque("gives the pager a command, which can start a shell", shown(word))
+
+
+def apply_patch(arguments: Arguments, found: Findings) -> None:
+    from gatepost.lowering.patches import lower_patch
+
+    command = found.command
+    patch = arguments.operands[0] if arguments.operands else command.stdin
+    if command.remote or isinstance(patch, Feed | Unknown) or found.cwd is None:
+        found.give_up("its patch cannot be seen")
+        found.access(Action.WRITE, Unknown("the files in the patch"))
+        return
+    try:
+        found.effects += lower_patch(patch, found.cwd, command.span)
+    except GatepostError as error:
+        found.give_up(str(error))
+        found.access(Action.WRITE, Unknown("the files in the patch"))
+
+
+def strings(arguments: Arguments, found: Findings) -> None:
+    """The GNU binary tools take more arguments from a file written `@file`."""
+    for word in arguments.words[1:]:
+        if isinstance(word, str) and word.startswith("@"):
+            apply_role(Role.PATH_LIST, [word[1:]], None, found)
+
+
+def tree(arguments: Arguments, found: Findings) -> None:
+    """tree takes a short option's value from the next word even inside a cluster, so `-Lo 1 x` writes `x`."""
+    for given in arguments.given("-L", "-P", "-I", "-o"):
+        if len(given.places) == 1 and not all(shown(value).isdecimal() for value in given.values):
+            found.give_up(f"the options in {given.word} take their values from other words")
+            found.access(Action.WRITE, Unknown(given.word))

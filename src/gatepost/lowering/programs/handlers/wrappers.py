@@ -1,0 +1,85 @@
+"""env, sudo, xargs and the shells: finds the command that they start, and what they change about it."""
+
+from gatepost.lowering.command import Feed
+from gatepost.lowering.programs.arguments import Arguments, after, may_spill
+from gatepost.lowering.programs.findings import Findings
+from gatepost.lowering.programs.roles import apply_role
+from gatepost.lowering.programs.spec import Role
+from gatepost.model.effects import Action, Tag
+from gatepost.model.words import Unknown, Word, shown
+
+# The settings that leave the meaning of a script's words as it is.
+_INERT_SHELL_SETTINGS = frozenset({"errexit", "errtrace", "noclobber", "nounset", "pipefail", "verbose", "xtrace"})
+
+
+def env(arguments: Arguments, found: Findings) -> None:
+    operands = arguments.operands[1:] if arguments.operands[:1] == ("-",) else arguments.operands
+    if not _start_with_variables(operands, found) and not arguments.has("-S"):
+        found.hazard(Tag.PRINTS_ENVIRONMENT, arguments.verb, "prints every variable, and some may hold secrets")
+
+
+def sudo(arguments: Arguments, found: Findings) -> None:
+    if arguments.has("-e"):
+        apply_role(Role.MODIFY, arguments.operands, None, found)
+    else:
+        _start_with_variables(arguments.operands, found)
+
+
+def _start_with_variables(words: tuple[Word, ...], found: Findings) -> bool:
+    """Starts the command that follows any `NAME=value` words. Returns whether there is one."""
+    assignments: list[tuple[str, Word]] = []
+    for word in words:
+        name, equals, _ = (word if isinstance(word, str) else word.prefix).partition("=")
+        if not equals:
+            break
+        if may_spill(word):
+            found.opaque(f"may take the name of its command from {word.source}")
+        assignments.append((name, after(word, len(name) + 1)))
+    if command := words[len(assignments) :]:
+        found.accounted.update(words)
+        nested = found.setting(command)
+        found.nested.append(nested._replace(assignments=(*nested.assignments, *assignments)))
+    return bool(command)
+
+
+def xargs(arguments: Arguments, found: Findings) -> None:
+    words: list[Word] = list(arguments.operands or ("echo",))
+    marks = [given.values[0] if given.values else "{}" for given in arguments.given("-I", "-i", "-J")]
+    for mark in marks:
+        if isinstance(mark, Unknown) or not mark:
+            found.opaque("puts its input in places that are only known when it runs")
+        else:
+            words = [_with_input(word, mark, splits=arguments.has("-J")) for word in words]
+    # GNU xargs forgets a replacement when a later option sets how many words or lines to take.
+    if not marks or arguments.has("-J", "-L", "-l") or any(count != "1" for count in arguments.values("-n")):
+        words.append(Unknown("(its input)", splits=True))
+    found.accounted.update(arguments.operands)
+    nested = found.setting(words, len(found.command.words) - len(arguments.operands))
+    found.nested.append(nested if arguments.has("-a") else nested._replace(stdin=Feed.INHERITED))
+
+
+def _with_input(word: Word, mark: str, *, splits: bool) -> Word:
+    if isinstance(word, Unknown):
+        return Unknown(word.source, splits=word.splits)
+    return Unknown(word, word.partition(mark)[0], splits) if mark in word else word
+
+
+def shell(arguments: Arguments, found: Findings) -> None:
+    operands = arguments.operands
+    first = operands[0] if operands else "-"
+    if (
+        arguments.unlisted
+        or not _INERT_SHELL_SETTINGS.issuperset(arguments.values("-o"))
+        or shown(first).startswith("+")
+        or (first == "-" and len(operands) > 1)
+    ):
+        found.give_up("one of its settings is not known")
+        found.opaque("runs a shell with settings that can change what its commands mean")
+    if arguments.has("-n") and not arguments.has("-i"):
+        if operands and not arguments.has("-c"):
+            found.access(Action.READ, first)
+    elif arguments.has("-c"):
+        if operands:
+            found.start_script(first, operands[1:])
+    else:
+        apply_role(Role.SCRIPT_FILE, ["-" if arguments.has("-s") else first], None, found)
