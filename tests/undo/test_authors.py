@@ -85,7 +85,7 @@ def test_the_loss_of_an_ignored_folder_is_told_but_new_build_output_is_not(proje
 def test_a_file_tool_that_writes_through_a_link_saves_the_real_file(project, history, tmp_path):
     write(project, {"real": "1"})
     (project / "link").symlink_to("real")
-    with call(history, "edit", ["link", str(tmp_path / "outside"), "../outside", "bad\0name"]):
+    with call(history, "edit", ["link", str(tmp_path / "outside"), "../outside", "bad\0name", "\ud800", "x" * 300]):
         write(project, {"link": "2"})
     assert timeline(history) == [(["edit"], ["real"], True)]
 

@@ -79,6 +79,16 @@ def test_an_ignored_file_survives_a_rewind_after_its_rule_is_dropped(project, hi
     assert not (project / "later").exists()
 
 
+def test_a_rewind_points_to_the_undo_for_an_ignored_file_that_a_call_named(project, history):
+    write(project, {".gitignore": ".env\n", ".env": "old"})
+    checkpoint = history.checkpoint()
+    with call(history, "edit", [".env"]):
+        write(project, {".env": "new"})
+    plan = history.plan_rewind(checkpoint.id)
+    assert plan.steps == ()
+    assert f"gatepost undo {history.changes()[0].id}" in dict(plan.left_alone)[".env"]
+
+
 def test_a_file_that_is_ignored_since_is_saved_before_it_is_replaced(project, history):
     write(project, {"notes/a": "old"})
     checkpoint = history.checkpoint()

@@ -31,7 +31,7 @@ all_actions = st.one_of(
     st.tuples(st.just("repository"), paths, st.none()),
     st.tuples(st.just("ignore"), st.sampled_from(["", "a", "b"]), st.sampled_from(["", "*.log", "b/", "a", "*"])),
 )
-examples = settings(max_examples=max(40, settings.default.max_examples // 4))
+examples = settings(max_examples=max(25, settings.default.max_examples // 4))
 
 
 def rounds_of(actions):

@@ -221,10 +221,14 @@ class History:
 
     def _spellings(self, path: str) -> list[str]:
         """Where in the project a path is: the name itself, then what it leads to if it is a link."""
-        if "\0" in path:
-            return []
         folder, name = os.path.split(os.path.join(self.project, path))
-        places = (os.path.normpath(os.path.join(os.path.realpath(folder), name)), os.path.realpath(f"{folder}/{name}"))
+        try:
+            places = (
+                os.path.normpath(os.path.join(os.path.realpath(folder), name)),
+                os.path.realpath(f"{folder}/{name}"),
+            )
+        except ValueError:  # No file can have a null or an unencodable character in its name.
+            return []
         return [inside for place in places if (inside := relative(place, self.project)) is not None]
 
     def _written_through(self, paths: Iterable[str]) -> set[str]:

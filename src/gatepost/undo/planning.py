@@ -1,10 +1,23 @@
 """Works out the steps of an undo or a rewind from saved trees, without touching the project."""
 
+from collections.abc import Iterable
+
 from gatepost.model.paths import is_inside
 from gatepost.undo.database import Database
 from gatepost.undo.git import Git
 from gatepost.undo.trees import Trees, child_path, lineage, parent_path, without_listing
-from gatepost.undo.values import Change, Checkpoint, Difference, Entry, Kind, Obstacle, Plan, is_folder, is_left_out
+from gatepost.undo.values import (
+    Change,
+    Checkpoint,
+    Difference,
+    Entry,
+    Kind,
+    Obstacle,
+    Origin,
+    Plan,
+    is_folder,
+    is_left_out,
+)
 
 _PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755, "")
 
@@ -20,16 +33,24 @@ class Planner:
         self._git = git
         self._present = present
 
-    def rewind(self, checkpoint: Checkpoint, tree: Entry) -> Plan:
-        steps, left_alone = {}, []
+    def rewind(self, checkpoint: Checkpoint, tree: Entry, later: Iterable[Change]) -> Plan:
+        """`later` is the changes since the checkpoint, newest first."""
+        steps, left_alone = {}, {}
         for difference in self._trees.compare(self._present, tree):
             if difference.is_saved:
                 steps[difference.path] = difference
             elif not (is_left_out(difference.before) and is_left_out(difference.after)):
-                left_alone.append(_not_saved(difference))
+                left_alone[difference.path] = _not_saved(difference).reason
         for step in self._drop_blocked_removals(steps):
-            left_alone.append(Obstacle(step.path, "holds something that is not saved"))
-        return Plan(checkpoint, None, _in_order(steps), tuple(sorted(left_alone)), ())
+            left_alone[step.path] = "holds something that is not saved"
+        # An ignored file that a call named is in no checkpoint of the project, but its change can be undone.
+        for change in reversed([change for change in later if change.origin is Origin.CALL and not change.undone]):
+            for difference in change.differences:
+                if difference.is_saved and is_left_out(self._trees.find(tree, difference.path)):
+                    left_alone[difference.path] = (
+                        f"is not in the checkpoint; `gatepost undo {change.id}` can restore it"
+                    )
+        return Plan(checkpoint, None, _in_order(steps), tuple(map(Obstacle._make, sorted(left_alone.items()))), ())
 
     def undo(self, change: Change, only: str | None) -> Plan:
         steps, left_alone, conflicts = {}, [], []

@@ -89,7 +89,7 @@ class Recorder:
         ]
         if newly_ignored:
             present = self.look_at_everything(alone=newly_ignored)
-        return Planner(self.database, git, present).rewind(target, tree)
+        return Planner(self.database, git, present).rewind(target, tree, self.timeline.changes(since=target.time))
 
     def apply(self, plan: Plan) -> str:
         """Carry out a plan that has just been made. Returns the id of the checkpoint of the state that it left."""

@@ -32,7 +32,7 @@ _IGNORE_FILE_BYTES = 10 * MIB
 _COMMIT_SECONDS = 1.0
 _SECOND = 1_000_000_000
 _UNTRUSTED = 0
-_OUT_OF_REACH = frozenset({errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR, errno.EINVAL, errno.ENAMETOOLONG})
+_OUT_OF_REACH = frozenset({errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENOTDIR, errno.EINVAL})
 _stamp_fields = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 
 
@@ -281,9 +281,9 @@ class Scan:
             finally:
                 os.close(handle)
             return Entry(Kind.FOLDER, stat.S_IMODE(status.st_mode), listing)
-        except FileNotFoundError:
-            return None
         except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+                return None
             if error.errno not in _OUT_OF_REACH:
                 raise
             return left_out(Omission.UNREADABLE)

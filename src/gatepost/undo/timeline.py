@@ -120,12 +120,14 @@ class Timeline:
             target = next((call.undoes for call in self.calls_behind(target) if call.undoes), None)
             undone = not undone
 
-    def changes(self, change_id: str | None = None) -> Iterator[Change]:
+    def changes(self, change_id: str | None = None, since: float = 0) -> Iterator[Change]:
         """Newest first."""
-        query = "SELECT id, time, doubtful, undone, differences FROM changes WHERE ?1 IS NULL OR id = ?1"
-        for found_id, when, doubtful, undone, stored in self._database.execute(
-            f"{query} ORDER BY rowid DESC", (change_id,)
-        ):
+        rows = self._database.execute(
+            "SELECT id, time, doubtful, undone, differences FROM changes "
+            "WHERE id = coalesce(?, id) AND time >= ? ORDER BY rowid DESC",
+            (change_id, since),
+        )
+        for found_id, when, doubtful, undone, stored in rows:
             calls = self.calls_behind(found_id)
             certain = not doubtful and len(calls) <= 1 and all(call.exact and not call.running for call in calls)
             differences = tuple(
