@@ -2,6 +2,8 @@
 
 import re
 
+from gatepost.lowering.programs.handlers.git.keys import is_credential
+
 # Only characters that mean nothing to a shell are hidden, so that no command can hide along with them.
 _CREDENTIAL = (
     rb"(?i)(?<=://)[\w.%~:+=-]{1,512}(?=@)"
@@ -9,7 +11,6 @@ _CREDENTIAL = (
     rb"|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=key=)|(?<=pass=))[\"']?\w[\w.+/=-]*"
     rb"|\b(?:gh[opsur]_|github_pat_|glpat-|xox[a-z]-|sk-)[\w-]{16,}"
 )
-_SECRET_KEY_ENDINGS = ("apikey", "extraheader", "pass", "password", "secret", "token")
 
 
 def without_credentials(text: bytes) -> bytes:
@@ -17,10 +18,7 @@ def without_credentials(text: bytes) -> bytes:
 
 
 def shown_value(key: str, value: bytes) -> bytes:
-    names_a_program = key == "core.askpass" or key.startswith(("alias.", "pager."))
-    if key.endswith(_SECRET_KEY_ENDINGS) and not names_a_program:
-        return stand_in(value)
-    return without_credentials(value)
+    return stand_in(value) if is_credential(key) else without_credentials(value)
 
 
 def stand_in(hidden: bytes) -> bytes:

@@ -11,37 +11,6 @@ from gatepost.model.limits import MIB
 from gatepost.model.paths import base_name, is_absolute, join, parent
 
 HOOKS_PATH = "core.hookspath"
-RECEIVING_HOOKS = frozenset(
-    [
-        "post-index-change",
-        "post-receive",
-        "post-update",
-        "pre-auto-gc",
-        "pre-receive",
-        "proc-receive",
-        "push-to-checkout",
-        "reference-transaction",
-        "update",
-    ]
-)
-ALL_HOOKS = RECEIVING_HOOKS | frozenset(
-    [
-        "applypatch-msg",
-        "commit-msg",
-        "post-applypatch",
-        "post-checkout",
-        "post-commit",
-        "post-merge",
-        "post-rewrite",
-        "pre-applypatch",
-        "pre-commit",
-        "pre-merge-commit",
-        "pre-push",
-        "pre-rebase",
-        "prepare-commit-msg",
-        "sendemail-validate",
-    ]
-)
 
 _LIMIT = 16 * MIB
 _STOCK_LFS_HOOK = (

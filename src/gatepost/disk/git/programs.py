@@ -7,35 +7,21 @@ from typing import NamedTuple
 from gatepost.disk.git.config import Setting, own_settings, path_from
 from gatepost.disk.git.credentials import shown_value, stand_in, without_credentials
 from gatepost.disk.git.files import read, real
-from gatepost.disk.git.hooks import ALL_HOOKS, HOOKS_PATH, RECEIVING_HOOKS, fired_files, hook_folders
+from gatepost.disk.git.hooks import HOOKS_PATH, fired_files, hook_folders
 from gatepost.disk.git.layout import Layout, at, find, worktrees
 from gatepost.disk.git.submodules import with_submodules
-from gatepost.lowering.programs.git.keys import is_inert
-from gatepost.lowering.programs.git.remotes import Transport, host_of, local_path, transport_of
+from gatepost.lowering.programs.handlers.git.hooks import ALL_HOOKS, RECEIVING_HOOKS
+from gatepost.lowering.programs.handlers.git.keys import holds_address, is_inert
+from gatepost.lowering.programs.handlers.git.remotes import Transport, host_of, local_path, transport_of
 from gatepost.model.effects import Repository
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
 from gatepost.model.paths import collapse, join, parent, relative
 
 _NEVER_ENTER_SUBMODULES = frozenset(
-    [
-        "blame",
-        "branch",
-        "cat-file",
-        "check-ignore",
-        "config",
-        "for-each-ref",
-        "ls-remote",
-        "ls-tree",
-        "merge-base",
-        "rev-list",
-        "rev-parse",
-        "show-ref",
-        "symbolic-ref",
-        "tag",
-    ]
+    {"blame", "cat-file", "check-ignore", "config", "for-each-ref", "ls-remote", "ls-tree", "merge-base"}
+    | {"rev-list", "rev-parse", "show-ref", "symbolic-ref", "tag"}
 )
-_ADDRESS_ENDINGS = (".url", ".pushurl", ".remote", ".pushremote", ".pushdefault")
 
 
 class _Found(NamedTuple):
@@ -119,11 +105,7 @@ def _in_unfinished_rebase(layout: Layout) -> Iterator[_Found]:
 def _local_remotes(layout: Layout, settings: list[Setting], home: str) -> Iterator[Layout]:
     """Remotes on this disk, whose own hooks run here when they receive a push."""
     for key, value, *_ in settings:
-        if (
-            key.endswith(_ADDRESS_ENDINGS)
-            and not key.startswith("submodule.")
-            and transport_of(value) is Transport.LOCAL
-        ):
+        if holds_address(key) and not key.startswith("submodule.") and transport_of(value) is Transport.LOCAL:
             path = path_from(local_path(value), layout.work_tree or layout.git_dir, home).rstrip("/")
             for git_dir in (f"{path}/.git", path, f"{path}.git/.git", f"{path}.git"):
                 if receiver := at(git_dir, real(parent(git_dir)) if git_dir.endswith("/.git") else None):

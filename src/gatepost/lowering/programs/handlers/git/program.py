@@ -1,0 +1,67 @@
+"""What holds for every git command: its global options, and the repository that it consults."""
+
+from gatepost.lowering.programs.arguments import Arguments
+from gatepost.lowering.programs.findings import Findings
+from gatepost.lowering.programs.handlers.git.hooks import hooks_fired
+from gatepost.model import paths
+from gatepost.model.effects import Action, Nature
+from gatepost.model.text import excerpt
+from gatepost.model.words import shown
+
+_NEED_NO_REPOSITORY = frozenset({"check-ref-format", "clone", "init", "version"})
+_OWN_STRATEGIES = frozenset({"octopus", "ort", "ours", "recursive", "resolve", "subtree"})
+# Many subcommands hand the options that they do not know to the code behind `git diff`.
+_HANDED_ON = ("--output", "--ext-diff")
+
+
+def describe(arguments: Arguments, found: Findings) -> None:
+    verbs = tuple(spec.name for spec in arguments.specs[1:])
+    for given in arguments.given("-c"):
+        if given.option is arguments.specs[0].options["-c"] and given.values:
+            from gatepost.lowering.programs.handlers.git.config import note_override
+
+            note_override(given, found)
+    _note_other_programs(arguments, found)
+    if not (verbs or arguments.operands) or (verbs and verbs[0] in _NEED_NO_REPOSITORY):
+        return
+    named = [given.values[0] for given in arguments.given("--git-dir") if given.values]
+    git_dir = found.path(named[-1]) if named else None
+    if (named and git_dir is None) or (not verbs and arguments.has_late_option and arguments.has("-C", "--git-dir")):
+        found.opaque("runs in a repository that is not known")
+    found.repository(hooks_fired(verbs, skips_checks=certainly(arguments, "--no-verify")), git_dir)
+    note_place(arguments, found)
+
+
+def certainly(arguments: Arguments, *spellings: str) -> bool:
+    """Whether an option is in force. git lets a later `--no-…` undo nearly any."""
+    return arguments.has(*spellings) and not arguments.unlisted and not arguments.could_be_options
+
+
+def note_place(arguments: Arguments, found: Findings) -> None:
+    """A repository outside the project is read or changed as a whole, though the command names no file of it."""
+    action = Action.WRITE if found.nature is Nature.CHANGES else Action.READ
+    for folder in (".", *arguments.values("--git-dir")):
+        path = found.path(folder)
+        if path and not paths.is_inside(found.view.real(path), found.view.real(found.view.project)):
+            found.access(action, found.view.real(path))
+
+
+def changes(arguments: Arguments, found: Findings) -> None:
+    """For a handler that finds that a subcommand which often only reads makes a change."""
+    found.at_least(Nature.CHANGES)
+    note_place(arguments, found)
+
+
+def _note_other_programs(arguments: Arguments, found: Findings) -> None:
+    spec = arguments.spec
+    is_handled = len(arguments.specs) > 1 and (spec.operands or spec.handler)
+    if spec.subcommands and arguments.operands and not is_handled:
+        name = shown(arguments.operands[0])
+        found.opaque(f"runs {excerpt(name)}, which could be an alias or another program", name)
+    for name in arguments.unlisted:
+        # An abbreviation that fits several options here may fit only one in the git that is installed.
+        if name.startswith("--") and any(option.startswith(name) for option in (*_HANDED_ON, *spec.options)):
+            found.opaque(f"has the option {excerpt(name)}, which could write a file or run a program", name)
+    for strategy in arguments.values("--strategy"):
+        if strategy not in _OWN_STRATEGIES:
+            found.opaque(f"runs the program git-merge-{excerpt(shown(strategy))}", shown(strategy))

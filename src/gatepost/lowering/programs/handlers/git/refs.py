@@ -1,0 +1,21 @@
+"""The git subcommands that list refs or change them, depending on their operands."""
+
+from gatepost.lowering.programs.arguments import Arguments
+from gatepost.lowering.programs.findings import Findings
+from gatepost.lowering.programs.handlers.git.program import certainly, changes
+from gatepost.model.effects import Tag
+
+_LISTING = ("--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at", "-n", "--verify")
+
+
+def branch_or_tag(arguments: Arguments, found: Findings) -> None:
+    if arguments.operands and not certainly(arguments, *_LISTING):
+        changes(arguments, found)
+    if arguments.spec.name == "branch" and arguments.has("--delete"):
+        for given in arguments.given("--force"):
+            found.hazard(Tag.DESTRUCTIVE, given.word, "deletes a branch that may not be merged")
+
+
+def symbolic_ref(arguments: Arguments, found: Findings) -> None:
+    if len(arguments.operands) > 1:
+        changes(arguments, found)
