@@ -36,6 +36,23 @@ def calculate(pieces: Iterable[Word], state: State, may_initialise: bool = False
     return None if (unknown or _SOME_NUMBER in text) and _has_hexadecimal_name(state) else state
 
 
+def exact_value(pieces: Iterable[Word], state: State) -> str | None:
+    """The value of a short sum of products of known numbers, which is also certain to cause no error."""
+    text = "".join(piece if isinstance(piece, str) else _SOME_NUMBER for piece in pieces)
+    if len(text) > 200 or "++" in text or "--" in text:
+        return None
+    total = 0
+    for term in re.sub(r"(?<=\w)\s*-", "+-", text).split("+"):
+        product = -1 if term.startswith("-") else 1
+        for factor in map(str.strip, term.removeprefix("-").split("*")):
+            value = state.variables[factor].value if factor in state.variables else factor
+            if not isinstance(value, str) or not re.fullmatch(r"0|[1-9][0-9]{0,14}", value):
+                return None
+            product *= int(value)
+        total += product
+    return str(total) if abs(total) < 10**15 else None
+
+
 def _has_hexadecimal_name(state: State) -> bool:
     """A plain word may be an object id, and arithmetic would take `face` for the variable of that name."""
     return any(

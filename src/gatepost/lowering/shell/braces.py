@@ -38,10 +38,14 @@ def _series(atoms: list[Part], budget: Budget, depth: int) -> list[Parts]:
         atom = atoms.pop()
         if atom == _CLOSE:
             raise UnclearBracesError
-        endings = _group(atoms, budget, deeper(depth)) if atom == _OPEN else [(atom,)]
-        budget.spend(len(words) * len(endings), 16 * len(endings) * sum(map(len, words)))
+        endings: list[Parts] = _group(atoms, budget, deeper(depth)) if atom == _OPEN else [(atom,)]
+        budget.spend(len(words) * len(endings), len(endings) * _size(words) + len(words) * _size(endings))
         words = [word + ending for word in words for ending in endings]
     return words
+
+
+def _size(words: list[Parts]) -> int:
+    return sum(16 + (len(part.text) if isinstance(part, Text) else 0) for word in words for part in word)
 
 
 def _group(atoms: list[Part], budget: Budget, depth: int) -> list[Parts]:

@@ -21,9 +21,7 @@ _VARIABLE_SETTERS: dict[str, Callable[[Expander, tuple[Word, ...]], None]] = {
     "set": declarations.set_options,
     "shift": declarations.shift,
 }
-_INERT = frozenset(
-    {"echo", "true", "false", ":", "pwd", "type", "command", "exec", "builtin", "times", "help", "ulimit"}
-)
+_INERT = frozenset({"echo", "true", "false", ":", "pwd", "type", "command", "exec", "builtin", "times", "help"})
 _JUMPS = frozenset({"exit", "return", "break", "continue"})
 # These are inert with the options given here, and otherwise run a command, set a variable or change the shell.
 _INERT_WITH = {
@@ -36,6 +34,7 @@ _INERT_WITH = {
     "unalias": r".*",
     "shopt": r"-[pqo]+|\w+",
     "trap": r"-[lp]",
+    "ulimit": r"-[a-zA-Z]+|unlimited|[1-9]\d{3,}",
     "umask": r"-[pS]|0?0[0-7][0-7]",
 }
 _EVALUATORS = frozenset(
@@ -84,6 +83,8 @@ def _may_print(shell: Expander, words: tuple[Word, ...]) -> bool:
 def lower_builtin(shell: Expander, words: tuple[Word, ...]) -> Outcome:
     name = shown(words[0])
     run = builtin_run(shell, words, Nature.UNKNOWN if name in _EVALUATORS else Nature.MODELLED)
+    if shell.scope.portable and name in ("pushd", "popd", "declare", "typeset"):
+        shell.refuse(f"gives {name} to a shell that may not have it")
     if name in _FOLDER_CHANGERS:
         return _FOLDER_CHANGERS[name](shell, words[1:])
     if name in _JUMPS:
@@ -104,7 +105,7 @@ def lower_builtin(shell: Expander, words: tuple[Word, ...]) -> Outcome:
 
 def _is_inert(name: str, word: Word) -> bool:
     if isinstance(word, Unknown):
-        return word.plain and not word.prefix and name != "umask"
+        return word.plain and not word.prefix and name not in ("umask", "ulimit")
     return bool(re.fullmatch(_INERT_WITH[name], word))
 
 
@@ -112,6 +113,8 @@ def _jump(shell: Expander, words: tuple[Word, ...]) -> Outcome:
     states = (shell.state,)
     if words[0] == "exit" and (len(words) == 1 or (len(words) == 2 and str(words[1]).isdigit())):
         return Outcome((), ())
+    if len(words) > 1:
+        shell.may_abort()
     if words[0] in ("break", "continue") and shell.scope.jumps is not None:
         shell.scope.jumps.append(shell.state)
         if len(words) == 1:

@@ -22,6 +22,11 @@ from gatepost.model.words import Unknown, Word, shown
 _DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _RESETS_ENVIRONMENT = frozenset({"env", "sudo", "doas", "su", "runuser", "exec"})
 _REPEATS = frozenset({"xargs", "find", "fd", "parallel", "watch"})
+_OWN_TEXT = Unknown("the rest of the script")
+"""The input of commands in a script that the shell is itself reading from its input."""
+_READS_PART_OF_INPUT = frozenset(
+    {"read", "head", "dd", "od", "xxd", "hexdump", "cmp", "sed", "awk", "gawk", "grep", "egrep", "fgrep", "rg", "xargs"}
+)
 
 
 class Commands:
@@ -30,9 +35,9 @@ class Commands:
         self.reading_budget = Budget()
         self.compound = False
 
-    def script(self, text: str, state: State, scope: Scope, span: Span | None = None, portable: bool = False) -> None:
+    def script(self, text: str, state: State, scope: Scope, span: Span | None = None) -> None:
         self.reading_budget.spend(0, len(text))
-        reading = read(text, self.reading_budget, scope.depth, span, portable)
+        reading = read(text, self.reading_budget, scope.depth, span, scope.portable)
         self.compound |= reading.compound
         try:
             scope.walk(reading.tree, (state,), scope)
@@ -42,12 +47,22 @@ class Commands:
 
     def simple(self, node: Simple, state: State, scope: Scope) -> Outcome:
         shell = Expander(state, scope, node.span)
-        words = tuple(_words(shell, node.words))
-        scope.ledger.budget.spend(len(words), sum(len(token.source) for token in node.words))
-        before = shell.state
+        words = _words(shell, node.words)
+        scope.ledger.budget.spend(len(words), sum([len(token.source) for token in node.words]))
+        first, *others = shell.readings(words)
+        state, secrets = shell.state, shell.secrets
+        outcome = self._expanded(node, first, shell)
+        for reading in others:
+            shell.state, shell.scope, shell.secrets = state, scope, secrets
+            other = self._expanded(node, reading, shell)
+            outcome = Outcome(merge(outcome.success, other.success), merge(outcome.failure, other.failure))
+        return outcome
+
+    def _expanded(self, node: Simple, words: tuple[Word, ...], shell: Expander) -> Outcome:
+        before, scope = shell.state, shell.scope
         for assignment in node.assignments:
             variable = evaluate(shell, assignment)
-            if state.traces and variable.secrets:
+            if before.traces and variable.secrets:
                 shell.refuse("assigns a secret-looking variable while commands are being printed")
             if not (assignment.name == "IFS" and words[:1] == ("read",)):
                 assign(shell, assignment.name, variable._replace(exported=bool(words)))
@@ -69,7 +84,13 @@ class Commands:
         if streams is UNCHANGED:
             return outcome
         failure = merge(outcome.failure, (before,)) if streams.may_fail else outcome.failure
-        is_printed = streams.keeps_output and not (streams.may_fail and isinstance(outcome.output, str))
+        # An expansion that fails in a redirection leaves the command with nothing printed.
+        is_certain = not streams.may_fail and (
+            streams.stdin is None or (words == ("cat",) and len(node.redirections) == 1)
+        )
+        is_printed = streams.keeps_output and (
+            is_certain or (isinstance(outcome.output, Unknown) and outcome.output.plain)
+        )
         return Outcome(outcome.success, failure, outcome.output if is_printed else None)
 
     def _dispatch(self, shell: Expander, words: tuple[Word, ...]) -> Outcome:
@@ -85,10 +106,11 @@ class Commands:
             unchanged = (shell.state,)
             outcome = self._dispatch(shell, inner)
             return Outcome(merge(outcome.success, unchanged), merge(outcome.failure, unchanged), outcome.output)
+        _check_input(words, shell.scope, shell.span)
         outcome = lower_builtin(shell, words)
         code = {"eval": words[1:], "trap": words[1:2]}.get(shown(words[0]))
         if code and all(isinstance(word, str) for word in code):
-            scope = shell.scope._replace(depth=deeper(shell.scope.depth), jumps=None)
+            scope = shell.scope.in_subshell()
             self.script(" ".join(map(shown, code)), shell.state, scope, shell.span)
         return outcome
 
@@ -111,6 +133,7 @@ class Commands:
     def _program(self, command: Command, scope: Scope, secrets: frozenset[str]) -> Description:
         ledger = scope.ledger
         ledger.budget.spend(len(command.assignments) // 4)
+        _check_input(command.words, scope, command.span)
         description = self._catalog.describe(command, ledger.view)
         run, effects = description.run, description.effects
         if secrets:
@@ -124,7 +147,7 @@ class Commands:
         # A runner's own run comes after what it starts, or every path of that command would be in doubt.
         start = ledger.mark()
         for nested in description.nested:
-            self._nested(nested, scope._replace(depth=deeper(scope.depth), jumps=None), command)
+            self._nested(nested, scope.in_subshell(), command)
         if description.nested and _program_name(command.words[0]) in _REPEATS:
             ledger.repeat(start)
         if change := _change(description._replace(run=run), scope):
@@ -158,12 +181,18 @@ class Commands:
         else:
             _inherit(shell, setting)
             portable = _program_name(starter.words[0]) not in ("bash", "zsh")
-            self.script(nested.text, shell.state, scope, starter.span, portable)
+            stdin = _OWN_TEXT if nested.text == starter.stdin else scope.stdin
+            self.script(nested.text, shell.state, scope._replace(portable=portable, stdin=stdin), starter.span)
 
 
 def partly_read(stdin: Feed | Word) -> Feed | Word:
     """Input that several commands share. Each gets whatever the others leave of it."""
-    return Unknown("the here-document") if isinstance(stdin, str) else stdin
+    return stdin if isinstance(stdin, Feed) or stdin is _OWN_TEXT else Unknown("the here-document")
+
+
+def _check_input(words: tuple[Word, ...], scope: Scope, span: Span) -> None:
+    if scope.stdin is _OWN_TEXT and _program_name(words[0]) in _READS_PART_OF_INPUT:
+        scope.ledger.refuse("may consume part of its own script, so that the shell reads the rest differently", span)
 
 
 def _program_name(word: Word) -> str:
@@ -214,7 +243,7 @@ def _without_prefixes(outcome: Outcome, node: Simple, before: State, is_builtin:
                 del variables[name]
         return state._replace(variables=variables)
 
-    return Outcome(tuple(map(restored, outcome.success)), tuple(map(restored, outcome.failure)), outcome.output)
+    return Outcome(tuple(map(restored, outcome.success)), tuple(map(restored, outcome.failure)))
 
 
 def _inherit(shell: Expander, setting: Command) -> None:

@@ -45,8 +45,8 @@ def declare(shell: Expander, words: tuple[Word, ...]) -> None:
         if words[0] != "export" and equals and (text[:1] == "(" or not (text or isinstance(value, str) or value.plain)):
             shell.refuse(_NOT_PLAIN)
         variable = Variable(value, secrets=shell.secrets) if equals else shell.variable(name)
-        # `local` fails outside a function, `-p` only prints, and zsh or a POSIX shell may have no such builtin.
-        if words[0] != "export" or "-p" in words:
+        # `local` fails outside a function, and `-p` only prints.
+        if words[0] == "local" or "-p" in words:
             variable = join_variables(name, variable, shell.variable(name))
         assign(shell, name, variable._replace(exported=exports or variable.exported))
 
@@ -72,8 +72,13 @@ def read(shell: Expander, words: tuple[Word, ...]) -> None:
             shell.refuse(_NOT_PLAIN)
     for word in operands or ["REPLY"]:
         if isinstance(word, str) and is_name(word):
-            secrets = shell.secrets | shell.variable(word).secrets if word in shell.state.variables else shell.secrets
-            assign(shell, word, Variable(Unknown(f"${word}"), secrets=secrets | inherited(word).secrets))
+            # When an option makes it fail, read leaves the old value.
+            kept = (
+                shell.variable(word).secrets
+                if any(word != "-r" for word in words[1 : len(words) - len(operands)])
+                else ()
+            )
+            assign(shell, word, Variable(Unknown(f"${word}"), secrets=shell.secrets.union(kept)))
         else:
             shell.refuse(_NOT_PLAIN)
 
@@ -85,16 +90,10 @@ def set_options(shell: Expander, words: tuple[Word, ...]) -> None:
         for letter in dict.fromkeys(word[1:]):
             if letter != "o" or rest:
                 _set_option(shell, rest.pop() if letter == "o" else _OPTION_LETTERS.get(letter, ""), word[0] == "-")
-    if rest and rest.pop() == "--":
-        assign(shell, "@", Variable(Unknown("$@"), secrets=shell.secrets, items=known_items(rest[::-1])))
-    elif len(words) > 1 and (rest or not _only_options(words)):
+    if rest and rest[-1] == "--":
+        assign(shell, "@", Variable(Unknown("$@"), secrets=shell.secrets, items=known_items(rest[-2::-1])))
+    elif rest:
         _set_option(shell, "", True)
-
-
-def _only_options(words: tuple[Word, ...]) -> bool:
-    return all(
-        word in _HARMLESS_OPTIONS or (isinstance(word, str) and re.fullmatch(r"[-+]\w+", word)) for word in words[1:]
-    )
 
 
 def _set_option(shell: Expander, option: Word, on: bool) -> None:
@@ -107,6 +106,8 @@ def _set_option(shell: Expander, option: Word, on: bool) -> None:
 
 
 def shift(shell: Expander, words: tuple[Word, ...]) -> None:
+    if len(words) > 1:
+        shell.may_abort()
     arguments = shell.variable("@")
     items = arguments.items[1:] if arguments.items and len(words) == 1 else None
     assign(shell, "@", arguments._replace(items=items))

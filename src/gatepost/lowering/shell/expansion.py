@@ -1,27 +1,28 @@
 """Expands words in one state, and lowers the commands inside them."""
 
 import re
+from itertools import combinations
 
 from gatepost.lowering.command import Feed
-from gatepost.lowering.shell.arithmetic import NOT_A_NUMBER, NUMERIC_PARAMETERS, calculate
+from gatepost.lowering.shell.arithmetic import NOT_A_NUMBER, NUMERIC_PARAMETERS, calculate, exact_value
 from gatepost.lowering.shell.braces import UnclearBracesError, expand_braces
-from gatepost.lowering.shell.budget import deeper
 from gatepost.lowering.shell.fields import Exposure, Piece, concatenate, split_and_glob
 from gatepost.lowering.shell.globs import expand_glob
 from gatepost.lowering.shell.scope import Scope
-from gatepost.lowering.shell.state import State, Variable, inherited
+from gatepost.lowering.shell.state import State, Variable, gather, inherited
 from gatepost.lowering.shell.syntax import Arithmetic, Parameter, Part, Parts, Substitution, Text, Token, Unread
 from gatepost.model.effects import Span
-from gatepost.model.words import Unknown, Word
+from gatepost.model.words import Unknown, Word, shown
 
 PIPE_PREFIX = "/dev/fd/"
+_DOUBTFUL_WORDS = 4
 _HOME = Parameter("HOME", True, "~")
 
 
 class Expander:
     """Expands the words of one command."""
 
-    __slots__ = ("scope", "secrets", "span", "state")
+    __slots__ = ("_unwritten", "scope", "secrets", "span", "state")
 
     def __init__(self, state: State, scope: Scope, span: Span) -> None:
         self.state = state
@@ -30,6 +31,46 @@ class Expander:
         self.span = span
         self.secrets: frozenset[str] = frozenset()
         """The secret-looking variables whose values have gone into the words so far."""
+        self._unwritten: dict[Word, tuple[str, list[Word]]] = {}
+        """For each match that may not exist, its glob and all of that glob's matches."""
+
+    def may_abort(self) -> None:
+        """An error here would make bash drop the rest of the line."""
+        if self.scope.aborts is not None:
+            self.scope.aborts[:] = gather([*self.scope.aborts, self.state])
+
+    def readings(self, words: list[Word]) -> list[tuple[Word, ...]]:
+        """The words, and the words without those that may not be there. Without one, the others change their roles."""
+        doubtful = [
+            place
+            for place, word in enumerate(words)
+            if (_may_vanish(word) if isinstance(word, Unknown) else word in self._unwritten)
+        ]
+        if not doubtful:
+            return [tuple(words)]
+        if len(doubtful) > _DOUBTFUL_WORDS:
+            return [
+                tuple(words),
+                tuple(
+                    Unknown(shown(word), splits=True) if place == doubtful[0] else word
+                    for place, word in enumerate(words)
+                ),
+            ]
+        self.scope.ledger.may_repeat = True
+        self.scope.ledger.budget.spend(len(words) << len(doubtful))
+        subsets = (subset for size in range(len(doubtful) + 1) for subset in combinations(doubtful, size))
+        return [self._without(words, subset) for subset in subsets]
+
+    def _without(self, words: list[Word], places: tuple[int, ...]) -> tuple[Word, ...]:
+        gone = {words[place] for place in places}
+        kept = []
+        for place, word in enumerate(words):
+            if place not in places:
+                kept.append(word)
+            elif word in self._unwritten:
+                glob, matches = self._unwritten[word]
+                kept += [glob] if word == matches[0] and gone.issuperset(matches) else []
+        return tuple(kept)
 
     def refuse(self, why: str) -> None:
         self.scope.ledger.refuse(why, self.span)
@@ -83,6 +124,8 @@ class Expander:
             self.refuse("has braces whose expansion is not clear; quote them")
             self._pieces(token.parts)
             return [Unknown(token.source, splits=True)]
+        if len(alternatives) > 1 and self.scope.portable:
+            self.refuse("gives braces to a shell that may not expand them")
         words: list[Word] = []
         for parts in alternatives:
             if "~" in token.source:
@@ -92,11 +135,15 @@ class Expander:
         return words
 
     def _glob(self, pattern: str, text: str, prefix: str) -> list[Word]:
-        return expand_glob(pattern, text, prefix, self.state.cwd, self.scope, self.span)
+        words, unwritten = expand_glob(pattern, text, prefix, self.state.cwd, self.scope, self.span)
+        self._unwritten |= dict.fromkeys(unwritten, (text, words))
+        return words
 
     def _pieces(self, parts: Parts) -> list[Piece]:
         pieces: list[Piece] = []
         for part in parts:
+            if isinstance(part, Parameter) and part.operator == ":":
+                self.may_abort()
             if isinstance(part, Text):
                 pieces.append(Piece(part.text, Exposure.QUOTED if part.quoted else Exposure.BARE))
             elif isinstance(part, Unread):
@@ -113,11 +160,15 @@ class Expander:
             return self._parameter(part)
         if isinstance(part, Substitution):
             return self._substitution(part)
-        self.calculate(self.values(part.expression))
+        expression = self.values(part.expression)
+        if exact := exact_value(expression, self.state):
+            return exact
+        self.calculate(expression)
+        self.may_abort()
         return Unknown(part.source, plain=True)
 
     def _substitution(self, part: Substitution) -> Word:
-        scope = self.scope._replace(depth=deeper(self.scope.depth), jumps=None)
+        scope = self.scope.in_subshell()
         if part.source[0] == ">":
             scope = scope._replace(stdin=Feed.PIPE)
         start = scope.ledger.mark()
@@ -155,6 +206,10 @@ class Expander:
         if not part.operator.endswith("+"):
             self.secrets |= variable.secrets
         return _operated(value, part, argument) if part.operator else value
+
+
+def _may_vanish(word: Unknown) -> bool:
+    return word.splits and word.plain and not word.prefix
 
 
 def _length(word: Word) -> int:

@@ -3,7 +3,7 @@
 from gatepost.lowering.shell.expansion import Expander
 from gatepost.lowering.shell.globs import escape
 from gatepost.lowering.shell.ledger import Ledger, Reliance
-from gatepost.lowering.shell.state import Outcome, State, merge
+from gatepost.lowering.shell.state import Outcome, State, States, merge
 from gatepost.model import paths
 from gatepost.model.limits import PATH_LENGTH
 from gatepost.model.words import Word
@@ -20,7 +20,13 @@ def change_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
         target = shell.state.previous
     elif len(operands) > 1 or (isinstance(target, str) and target.startswith(("-", "+"))):
         target = None
-    return _enter(shell, target if isinstance(target, str) else None, physical)
+    outcome = _enter(shell, target if isinstance(target, str) else None, physical)
+    return _printing(outcome.success, outcome.failure) if "-" in operands else outcome
+
+
+def _printing(success: States, failure: States) -> Outcome:
+    """A builtin that prints the new folder reports a failure if it cannot print, though it has moved."""
+    return Outcome(success, merge(failure, success))
 
 
 def push_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
@@ -31,7 +37,7 @@ def push_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
         return _enter(shell, None)
     outcome = _enter(shell, target)
     pushed = (*(before.pushed or ())[-8:], before.cwd)
-    return outcome._replace(success=tuple(state._replace(pushed=pushed) for state in outcome.success))
+    return _printing(tuple(state._replace(pushed=pushed) for state in outcome.success), outcome.failure)
 
 
 def pop_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
@@ -40,14 +46,15 @@ def pop_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
         shell.state = before._replace(pushed=None)
         return _enter(shell, None)
     outcome = _enter(shell, before.pushed[-1])
-    return outcome._replace(success=tuple(state._replace(pushed=before.pushed[:-1]) for state in outcome.success))
+    return _printing(tuple(state._replace(pushed=before.pushed[:-1]) for state in outcome.success), outcome.failure)
 
 
 def _enter(shell: Expander, target: str | None, physical: bool = False) -> Outcome:
     state, ledger = shell.state, shell.scope.ledger
     path = None if shell.scope.remote else _destination(state, target, ledger)
     if path is None or ((physical or "/.." in path) and ledger.changes.is_stale(path)):
-        return Outcome((state._replace(cwd=None, previous=state.cwd),), (state,))
+        lost = (state._replace(cwd=None, previous=state.cwd),)
+        return _printing(lost, (state,))
     view = ledger.view
     folder = view.real(path) if physical else paths.collapse(path)
     arrived = (state._replace(cwd=folder, previous=state.cwd),)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gatepost.lowering.shell.budget import Budget
 from gatepost.lowering.shell.changes import Change, Changes
 from gatepost.model import paths
-from gatepost.model.effects import Access, Effect, Opaque, Run, Span
+from gatepost.model.effects import Access, Action, Effect, Opaque, Run, Span
 from gatepost.model.view import View
 
 
@@ -36,6 +36,8 @@ class Ledger:
         self._in_background: list[tuple[Mark, Mark]] = []
 
     def add(self, entry: Effect | Reliance) -> None:
+        if isinstance(entry, Access) and entry.action is Action.WRITE and _is_standard_input(entry):
+            entry = entry._replace(path=None)
         self._entries.append(self.changes.stamp(entry) if self._log and not isinstance(entry, Reliance) else entry)
 
     def refuse(self, why: str, span: Span) -> None:
@@ -85,6 +87,12 @@ class Ledger:
     def effects(self) -> list[Effect]:
         found = [entry for entry in self._entries if not isinstance(entry, Reliance)]
         return _distinct(found) if self.may_repeat else found
+
+
+def _is_standard_input(access: Access) -> bool:
+    """To write there is to write whichever file the input came from. A process substitution is always a pipe."""
+    is_pipe = access.word.startswith((">(", "<("))
+    return not is_pipe and paths.collapse(access.path or "/") in ("/dev/stdin", "/dev/fd/0")
 
 
 def _is_broken(reliance: Reliance, later: Changes) -> bool:

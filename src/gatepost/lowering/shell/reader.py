@@ -33,14 +33,19 @@ def read(text: str, budget: Budget, depth: int = 0, span: Span | None = None, po
     reader = _Reader(text, budget, depth, span, portable)
     if not text.replace("\n", "").isprintable() and re.search(_CONTROL_CHARACTER, text):
         reader.refusals[""] = Opaque("has a control character, such as a carriage return", span or (0, len(text)))
-    items: list[Node] = []
+    lines: list[list[Node]] = []
     try:
-        reader.script(items)
+        reader.script(lines)
     except (UnreadableError, OverLimitError) as error:
         rest = span or (min(reader.at, len(text) - 1), len(text))
         reader.refusals[str(error)] = Opaque(str(error), rest, over_limit=isinstance(error, OverLimitError))
-        items += reader.unfinished
-    return Reading(_sequence(items), tuple(reader.refusals.values()), reader.compound or len(items) > 1)
+        lines.append([*reader.unfinished])
+    compound = reader.compound or sum(map(len, lines)) > 1
+    return Reading(_tree(lines), tuple(reader.refusals.values()), compound)
+
+
+def _tree(lines: list[list[Node]]) -> Node:
+    return _sequence(lines[0]) if len(lines) == 1 else syntax.Lines(tuple(map(_sequence, lines)))
 
 
 def _sequence(items: list[Node]) -> Node:
@@ -48,12 +53,17 @@ def _sequence(items: list[Node]) -> Node:
 
 
 class _Reader(SimpleReader):
-    def script(self, items: list[Node]) -> None:
-        while self._has_command():
-            ended = self._list_item(items)
-            self.unfinished.clear()
-            if not ended:
+    def script(self, lines: list[list[Node]]) -> None:
+        ended = True
+        while ended:
+            self.skip_blanks()
+            starts_line = not lines or self.text.startswith("\n", self.at)
+            if not self._has_command():
                 break
+            if starts_line:
+                lines.append([])
+            ended = self._list_item(lines[-1])
+            self.unfinished.clear()
         if self.at < len(self.text):
             raise self.unexpected()
         if self.pending:
@@ -71,9 +81,14 @@ class _Reader(SimpleReader):
         return body
 
     def backticked_commands(self, text: str, start: int) -> Node:
-        items: list[Node] = []
-        self.inner(text, start).script(items)
-        return _sequence(items)
+        lines: list[list[Node]] = []
+        reader = self.inner(text, start)
+        try:
+            reader.script(lines)
+        except UnreadableError as error:
+            self.refuse(str(error), start)
+            lines.append([*reader.unfinished])
+        return _tree(lines)
 
     def _reserved(self) -> str:
         found = _MAYBE_RESERVED.match(self.text, self.at)
@@ -133,8 +148,10 @@ class _Reader(SimpleReader):
             self._take_reserved(reserved)
             negated ^= reserved == "!"
             if reserved == "time":
+                self.refuse_if_portable("time")
                 self.take_match(r"-p[ \t]+")
-            if self.text.startswith("-" if reserved == "time" else "\0", self.at) or self.text[self.at - 1] == "!":
+            # `time --` depends on the version of bash, and `!(` on whether extended globs are on.
+            if self.text.startswith("-", self.at) or self.text[self.at - 1] == "!":
                 raise self.unexpected()
         stages = [self._command(reserved)]
         while not self.text.startswith("||", self.at) and (self.take("|&") or self.take("|")):

@@ -32,6 +32,7 @@ UNCHANGED = Streams()
 
 def redirect(shell: Expander, redirections: tuple[Redirection, ...]) -> Streams:
     streams = UNCHANGED
+    opened: set[str] = set()
     for redirection in redirections:
         descriptor, operator, target, _ = redirection
         feed: Feed | Word = Feed.FILE
@@ -42,7 +43,9 @@ def redirect(shell: Expander, redirections: tuple[Redirection, ...]) -> Streams:
             text = shell.single(target)
             feed, is_safe = text + "\n" if isinstance(text, str) else Unknown(text.source, text.prefix), True
         else:
-            is_safe = target.literal in (("1", "2") if operator == ">&" else (_NULL,))
+            # A copy of a descriptor fails if that one is closed, so it is safe only of one that has just been opened.
+            is_safe = target.literal == _NULL or (operator == ">&" and target.literal in opened)
+            opened.add(str(descriptor))
             feed = Feed.PIPE if _is_pipe(target) else Feed.FILE
             for word in shell.words((target,)):
                 _open(shell, redirection, word, feed is Feed.PIPE)
@@ -60,6 +63,10 @@ def _is_pipe(target: Token) -> bool:
 def _open(shell: Expander, redirection: Redirection, word: Word, is_pipe: bool) -> None:
     ledger = shell.scope.ledger
     duplicates = redirection.operator in ("<&", ">&") and isinstance(word, str) and word.isascii()
+    # Opening /dev/fd/3 for writing writes the file behind it, even if that was opened only to be read.
+    is_input = redirection.operator in ("<", "<&") or (duplicates and str(word).startswith("0"))
+    if is_input and redirection.descriptor and not (is_pipe or word in ("-", _NULL)):
+        shell.refuse("opens input on a descriptor through which the file could also be written")
     if duplicates and (word == "-" or str(word).removesuffix("-").isdigit()):
         return
     if redirection.operator == ">&" and (

@@ -1,6 +1,7 @@
 """Reads the words of shell text: quotes, parameters, substitutions and the bodies of here-documents."""
 
 import re
+from functools import cache
 
 from gatepost.lowering.shell.budget import Budget, deeper
 from gatepost.lowering.shell.syntax import (
@@ -25,14 +26,15 @@ _LITERAL_WORD = re.compile(
     r"""(?:([^ \t\n|&;()<>\\'"$`{*?[~=#][^ \t\n|&;()<>\\'"$`{*?[~]*+)|'([^']*+)'|"([^"\\$`]*+)")(?![^ \t\n|&;)])"""
 )
 _BARE = r"""[^ \t\n|&;()<>\\'"$`]+"""
-_IN_DOUBLE_QUOTES = r'(?:[^"\\$`]++|\\[^"\\$`\n])++'
-_IN_HERE_DOCUMENT = r"(?:[^\\$`]++|\\[^\\$`])++"
+_IN_DOUBLE_QUOTES = (r'(?s)(?:[^"\\$`]++|\\.)++', r'\\(["\\$`])|\\\n')
+_IN_HERE_DOCUMENT = (r"(?s)(?:[^\\$`]++|\\.)++", r"\\([\\$`])")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]"
 _BRACED = (
     r"(?a)\$\{(#(?=\w))?([A-Za-z_]\w*|[1-9]\d*|[0@*#?$!])(?:\[([@*]|0|[1-9]\d{0,5})\])?"
     r"(:?[-+?=]|##?|%%?|/|\^|,|:(?=(?:\d+| -\d+)(?::-?\d+)?\})|(?=\}))"
 )
 _ANSI_ESCAPES = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
+_compiled = cache(re.compile)
 
 
 class UnreadableError(Exception):
@@ -81,7 +83,7 @@ class Scanner:
         return found
 
     def take_match(self, pattern: str) -> re.Match[str] | None:
-        if found := re.compile(pattern).match(self.text, self.at):
+        if found := _compiled(pattern).match(self.text, self.at):
             self.at = found.end()
         return found
 
@@ -132,15 +134,15 @@ class Scanner:
         self.at = len(self.text)
         raise self.unexpected()
 
-    def _interpolated(self, literal: str, closer: str) -> Parts:
-        """The inside of double quotes or, with no closer, of a here-document."""
+    def _interpolated(self, rules: tuple[str, str], closer: str) -> Parts:
+        """The inside of double quotes or, with no closer, of a here-document. `rules` find its text and escapes."""
+        literal, escape = rules
         parts: list[Part] = []
         while not (self.take(closer) if closer else self.at == len(self.text)):
             self.budget.spend(1)
             if found := self.take_match(literal):
-                parts.append(Text(found[0], True))
-            elif found := self.take_match(r"(?s)\\(.)"):
-                parts.append(Text(found[1].strip("\n"), True))
+                self.budget.spend(0, 8 * found[0].count("\\"))
+                parts.append(Text("".join(filter(None, re.split(escape, found[0]))), True))
             elif self.text.startswith(("$", "`"), self.at):
                 parts.append(self._expansion(quoted=True))
             else:
@@ -262,7 +264,7 @@ class Scanner:
         body = self.text[start : end if end >= 0 else None]
         unclear = end < 0
         if not document.quoted and "\\\n" in body:
-            self.budget.spend(body.count("\\"))
+            self.budget.spend(0, 16 * body.count("\\"))
             body = re.sub(r"(\\[^\n])|\\\n", r"\1", body)
             unclear |= document.strips_tabs or not body.endswith("\n") or self.text.endswith("\\\n", start, end)
             unclear |= _find_line("\n" + body, document.delimiter, 1)[0] >= 0

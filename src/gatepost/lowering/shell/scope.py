@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gatepost.lowering.command import Feed
+from gatepost.lowering.shell.budget import deeper
 from gatepost.lowering.shell.ledger import Ledger
 from gatepost.lowering.shell.state import Outcome, State, States
 from gatepost.lowering.shell.syntax import Node
@@ -22,3 +23,10 @@ class Scope(NamedTuple):
     remote: bool = False
     jumps: list[State] | None = None
     """Inside a loop, where `break` and `continue` leave their states."""
+    aborts: list[State] | None = None
+    """If another line follows, where the states are left in which an error could cut this one short."""
+    portable: bool = False
+    """The shell may be a plain POSIX one."""
+
+    def in_subshell(self) -> "Scope":
+        return self._replace(depth=deeper(self.depth), jumps=None, aborts=None)

@@ -59,9 +59,9 @@ def inherited(name: str) -> Variable:
 
 
 def is_number(word: Word) -> bool:
-    """Whether it is digits, an object id or nothing."""
+    """Whether it is a number, an object id or nothing."""
     if isinstance(word, str):
-        return not word or (word.isascii() and word.isdigit())
+        return not word or (word.isascii() and word.removeprefix("-").isdigit())
     return word.plain and is_number(word.prefix)
 
 
@@ -74,6 +74,13 @@ def merge(first: States, second: States) -> States:
             state = state._replace(cwd=None)
         by_folder[state.cwd] = join(by_folder.get(state.cwd, state), state)
     return tuple(by_folder.values())
+
+
+def gather(states: list[State]) -> States:
+    merged: States = ()
+    for state in states:
+        merged = merge(merged, (state,))
+    return merged
 
 
 def join(one: State, other: State) -> State:

@@ -97,6 +97,12 @@ class Sequence(NamedTuple):
     items: tuple["Node", ...]
 
 
+class Lines(NamedTuple):
+    """The outermost commands, line by line. After some errors bash drops the rest of a line and goes on to the next."""
+
+    lines: tuple["Node", ...]
+
+
 class Chain(NamedTuple):
     """Commands joined by `&&` and `||`."""
 
@@ -167,7 +173,19 @@ class Calculation(NamedTuple):
 
 
 Node = (
-    Simple | Sequence | Chain | Pipeline | Enclosed | Redirected | If | While | For | Case | Conditional | Calculation
+    Simple
+    | Sequence
+    | Lines
+    | Chain
+    | Pipeline
+    | Enclosed
+    | Redirected
+    | If
+    | While
+    | For
+    | Case
+    | Conditional
+    | Calculation
 )
 
 NOTHING = Sequence(())

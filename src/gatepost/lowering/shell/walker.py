@@ -12,7 +12,7 @@ from gatepost.lowering.shell.expansion import Expander
 from gatepost.lowering.shell.ledger import Ledger
 from gatepost.lowering.shell.redirections import redirect
 from gatepost.lowering.shell.scope import Scope
-from gatepost.lowering.shell.state import Outcome, State, States, Variable, merge
+from gatepost.lowering.shell.state import Outcome, State, States, Variable, gather, merge
 from gatepost.lowering.shell.syntax import Manner, Node
 from gatepost.model.effects import Effect, Opaque, Script
 from gatepost.model.errors import GatepostError
@@ -61,6 +61,8 @@ class _Walker:
                 return self._chain(node, states, scope)
             case syntax.Sequence():
                 return self._sequence(node, states, scope)
+            case syntax.Lines():
+                return self._lines(node, states, scope)
             case syntax.Enclosed():
                 return self._enclosed(node, states, scope)
             case syntax.Redirected():
@@ -85,7 +87,9 @@ class _Walker:
             after = self._repeat(node, states, inner)
         else:
             for state in states:
-                after = merge(after, self._for(node, state, inner))
+                shell = Expander(state, scope, node.span)
+                for items in shell.readings(shell.words(node.items)):
+                    after = merge(after, self._for(node, items, shell, inner))
         after = _with_jumps(after, inner)
         # `break 2` leaves the loop around this one too.
         if jumps and scope.jumps is not None:
@@ -117,6 +121,14 @@ class _Walker:
             outcome = self._branch(item, reached, states, scope)
         return Outcome(outcome.success, outcome.failure)
 
+    def _lines(self, node: syntax.Lines, states: States, scope: Scope) -> Outcome:
+        reached = states
+        for line in node.lines:
+            aborts: list[State] = []
+            states = reached or states
+            reached = merge(self._branch(line, reached, states, scope._replace(aborts=aborts)).either, tuple(aborts))
+        return _whichever(reached)
+
     def _chain(self, node: syntax.Chain, states: States, scope: Scope) -> Outcome:
         success, failure, _ = self.walk(node.first, states, scope)
         for on_success, item in node.rest:
@@ -128,7 +140,8 @@ class _Walker:
 
     def _pipeline(self, node: syntax.Pipeline, states: States, scope: Scope) -> Outcome:
         ledger = scope.ledger
-        scope = scope._replace(jumps=None) if scope.jumps is not None else scope
+        if scope.jumps is not None or scope.aborts is not None:
+            scope = scope._replace(jumps=None, aborts=None)
         piped = scope._replace(stdin=Feed.PIPE, stdin_secrets=frozenset())
         stretches = []
         for index, stage in enumerate(node.stages):
@@ -145,7 +158,7 @@ class _Walker:
             success, failure, _ = self.walk(node.body, states, scope)
             return Outcome(failure, success)
         start = scope.ledger.mark()
-        self.walk(node.body, states, scope._replace(depth=deeper(scope.depth), jumps=None))
+        self.walk(node.body, states, scope.in_subshell())
         if node.manner is Manner.BACKGROUND:
             scope.ledger.note_background(start)
         return _whichever(states)
@@ -201,20 +214,19 @@ class _Walker:
                 return failure
             states = widened
 
-    def _for(self, node: syntax.For, state: State, scope: Scope) -> States:
-        shell = Expander(state, scope, node.span)
-        items = shell.words(node.items)
-        states: States = (shell.state,)
+    def _for(self, node: syntax.For, items: tuple[Word, ...], shell: Expander, scope: Scope) -> States:
+        start: States = (shell.state,)
+        states = start
         budget = scope.ledger.budget
         budget.spend(len(items))
         if not 0 < len(items) <= _UNROLLED_ITEMS or len(items) * node.size > budget.commands // 2:
-            items = [_any_of(items, node.name)]
+            items = (_any_of(items, node.name),)
         for item in items:
             if isinstance(item, Unknown) and item.splits:
                 variable = Variable(_one_of(item), secrets=shell.secrets)
-                states = self._repeat(syntax.While(syntax.NOTHING, node.body), states, scope, (node, variable))
+                states = self._repeat(syntax.While(syntax.NOTHING, node.body), states or start, scope, (node, variable))
             else:
-                entered = _bound(states or (state,), (node, Variable(item, secrets=shell.secrets)), scope)
+                entered = _bound(states or start, (node, Variable(item, secrets=shell.secrets)), scope)
                 states = _with_jumps(self.walk(node.body, entered, scope).either, scope)
         return states
 
@@ -230,7 +242,7 @@ def _bound(states: States, binding: _Binding, scope: Scope) -> States:
     return tuple(shell.state for shell in shells)
 
 
-def _any_of(items: list[Word], name: str) -> Unknown:
+def _any_of(items: tuple[Word, ...], name: str) -> Unknown:
     """A word that stands for all of a list that is too long to follow one by one."""
     texts = [item for item in items if isinstance(item, str)]
     if not texts or len(texts) < len(items):
@@ -245,13 +257,10 @@ def _one_of(words: Unknown) -> Unknown:
 
 
 def _with_jumps(states: States, scope: Scope) -> States:
-    if scope.jumps:
-        jumped: States = ()
-        for state in scope.jumps:
-            jumped = merge(jumped, (state,))
-        scope.jumps[:] = jumped
-        return merge(states, jumped)
-    return states
+    if not scope.jumps:
+        return states
+    scope.jumps[:] = gather(scope.jumps)
+    return merge(states, tuple(scope.jumps))
 
 
 def _evaluated(node: syntax.Conditional | syntax.Calculation, states: States, scope: Scope) -> States:
