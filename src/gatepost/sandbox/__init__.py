@@ -1,0 +1,1 @@
+"""Runs commands where the operating system holds them to the policy."""

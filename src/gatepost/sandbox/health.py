@@ -1,0 +1,50 @@
+"""Finds out whether a runner works, by running a command in it and trying its walls."""
+
+import os
+import tempfile
+from typing import NamedTuple
+
+from gatepost.disk.git.files import real
+from gatepost.model.text import excerpt
+from gatepost.sandbox.process import Streams
+from gatepost.sandbox.profile import Confinement, RunnerError
+from gatepost.sandbox.run import run
+from gatepost.sandbox.runners.launch import Runner
+
+_SECONDS = 60
+_PROBE = "echo x > written; cat masked; echo x >> fixed; exit 0"
+_SECRET = "not for the sandbox"
+
+
+class Health(NamedTuple):
+    works: bool
+    message: str  # If it does not work: the cause, and on the last line the remedy.
+
+
+def check(runner: Runner, image: str | None = None) -> Health:
+    with tempfile.TemporaryDirectory(prefix="gatepost-") as scratch:
+        os.mkdir(project := f"{real(scratch)}/project")
+        masked, fixed = f"{project}/masked", f"{project}/fixed"
+        for path in (masked, fixed):
+            with open(path, "w", encoding="ascii") as file:
+                file.write(_SECRET)
+        variables = {"PATH": runner.environment.get("PATH", os.defpath)} if runner.isolates else runner.environment
+        confinement = Confinement(
+            project, f"{real(scratch)}/home", masked=(masked,), read_only=(fixed,), environment=variables, image=image
+        )
+        output = bytearray()
+        try:
+            outcome = run(runner, confinement, _PROBE, Streams(output.extend, output.extend), seconds=_SECONDS)
+        except RunnerError as error:
+            return Health(False, str(error))
+        said = output.decode("utf-8", "replace")
+        if outcome.status or not os.path.exists(f"{project}/written"):
+            cause = (
+                f"did not answer in {_SECONDS} seconds" if outcome.timed_out else "could not write in a test project"
+            )
+            return Health(False, f"The {runner.name} runner {cause}. {excerpt(said, 300)}\n{runner.remedy(said)}")
+        if not runner.isolates:
+            return Health(True, "Commands run on the host, unconfined.")
+        if _SECRET in said or os.path.getsize(fixed) != len(_SECRET):
+            return Health(False, f"The {runner.name} runner let a command at a protected file.\nChoose another runner.")
+        return Health(True, f"The {runner.name} runner works: it ran a command and kept protected files from it.")

@@ -1,0 +1,190 @@
+"""Starts a runner's process, streams its output, passes signals on and ends it at the time limit."""
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple, Protocol
+
+from gatepost.sandbox.profile import RunnerError
+from gatepost.sandbox.runners.launch import STARTED, Launch
+
+_CHUNK_BYTES = 65_536
+_TAIL_BYTES = 16_384
+_QUEUED_CHUNKS = 16
+# What a command leaves running on the host may hold its output open for ever.
+_LINGER_SECONDS = 0.25
+_PASSED_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+
+
+class Filter(Protocol):
+    """Rewrites one stream, and may hold some of it back until more has come. A redactor's byte stream is one."""
+
+    def feed(self, chunk: bytes, /) -> bytes: ...
+
+    def finish(self) -> bytes: ...
+
+
+class Streams(NamedTuple):
+    """`stdout` and `stderr` are called in the caller's thread, as output comes."""
+
+    stdout: Callable[[bytes], object]
+    stderr: Callable[[bytes], object]
+    make_filter: Callable[[], Filter] | None = None
+    stdin: int | IO[bytes] | None = subprocess.DEVNULL  # None shares Gatepost's own.
+
+
+class Ending(NamedTuple):
+    status: int  # As a shell reports it: 128 and the number, for a signal.
+    timed_out: bool
+    tail: bytes  # The end of both streams, filtered.
+
+
+class _Outlet:
+    """One stream on its way to the caller."""
+
+    def __init__(self, write: Callable[[bytes], object], streams: Streams, awaits_start: bool = False) -> None:
+        self._write = write
+        self._filter = streams.make_filter() if streams.make_filter else None
+        self.awaits_start = awaits_start
+        self.before_start = b""
+        self.tail = b""
+
+    def take(self, chunk: bytes) -> None:
+        if self.awaits_start:
+            before, started, chunk = (self.before_start + chunk).partition(STARTED)
+            self.before_start, self.awaits_start = before[-_TAIL_BYTES:], not started
+        self._pass(self._filter.feed(chunk) if self._filter else chunk)
+
+    def finish(self) -> None:
+        if self._filter:
+            self._pass(self._filter.finish())
+
+    def _pass(self, chunk: bytes) -> None:
+        if chunk:
+            self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
+            self._write(chunk)
+
+
+def supervise(launch: Launch, streams: Streams, *, announces: bool, seconds: float | None, signals: bool) -> Ending:
+    """Raises RunnerError, with the runner's own words, if the command never began."""
+    out, err = _Outlet(streams.stdout, streams), _Outlet(streams.stderr, streams, awaits_start=announces)
+    process = _start(launch, streams)
+    timed_out = threading.Event()
+
+    def end_now() -> None:
+        timed_out.set()
+        launch.kill(process.pid)
+
+    timer = threading.Timer(seconds or 0, end_now)
+    try:
+        if seconds is not None:
+            timer.start()
+        with _passing_signals(launch, process.pid) if signals else contextlib.nullcontext():
+            _pump(process, out, err, on_exit=timer.cancel)
+    except BaseException:
+        launch.kill(process.pid)
+        raise
+    finally:
+        timer.cancel()
+        status = process.wait()
+        if timed_out.is_set():
+            timer.join()
+    if err.awaits_start and not timed_out.is_set():
+        if status < 0:  # A client that was killed may leave a container that is about to start.
+            launch.kill(process.pid)
+        complaint = (err.before_start or out.tail).decode("utf-8", "replace").strip()
+        raise RunnerError(complaint or f"It ended with status {status}.")
+    return Ending(128 - status if status < 0 else status, timed_out.is_set(), out.tail + b"\n" + err.tail)
+
+
+def _start(launch: Launch, streams: Streams) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            launch.arguments,
+            bufsize=0,
+            stdin=streams.stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=launch.cwd,
+            env=launch.environment,
+            pass_fds=launch.descriptors,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise RunnerError(f"{launch.arguments[0]}: {error.strerror}.") from error
+
+
+def _pump(process: subprocess.Popen[bytes], out: _Outlet, err: _Outlet, on_exit: Callable[[], None]) -> None:
+    """Threads do the waiting, since Windows cannot select on pipes."""
+    events: queue.Queue[tuple[_Outlet | None, bytes]] = queue.Queue(_QUEUED_CHUNKS)
+    done = threading.Event()
+
+    def post(outlet: _Outlet | None, chunk: bytes) -> None:
+        while not done.is_set():
+            with contextlib.suppress(queue.Full):
+                events.put((outlet, chunk), timeout=_LINGER_SECONDS)
+                break
+
+    def read(pipe: IO[bytes], outlet: _Outlet) -> None:
+        with pipe:
+            while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
+                post(outlet, chunk)
+        post(outlet, b"")
+
+    def wait() -> None:
+        process.wait()
+        on_exit()
+        post(None, b"")
+
+    for work, arguments in ((read, (process.stdout, out)), (read, (process.stderr, err)), (wait, ())):
+        threading.Thread(target=work, args=arguments, daemon=True).start()
+    try:
+        _deliver(events, {out, err, None})
+    finally:
+        done.set()
+    out.finish()
+    err.finish()
+
+
+def _deliver(events: queue.Queue[tuple[_Outlet | None, bytes]], awaited: set[_Outlet | None]) -> None:
+    """None stands for the process. After its end, time spent on a slow caller does not count as lingering."""
+    patience, chunks_left = _LINGER_SECONDS, 16 * _QUEUED_CHUNKS
+    while awaited and patience > 0 and chunks_left:
+        has_ended, began = None not in awaited, time.monotonic()
+        try:
+            outlet, chunk = events.get(timeout=patience if has_ended else None)
+        except queue.Empty:
+            return
+        if has_ended:
+            patience, chunks_left = patience - (time.monotonic() - began), chunks_left - 1
+        if outlet and chunk:
+            outlet.take(chunk)
+        else:
+            awaited.discard(outlet)
+
+
+@contextlib.contextmanager
+def _passing_signals(launch: Launch, process: int) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in _PASSED_SIGNALS if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        # A second one means that the user will not wait for the command to tidy up.
+        if number in received:
+            launch.kill(process)
+        else:
+            launch.signal(process, number)
+        received.append(number)
+
+    with contextlib.ExitStack() as restore:
+        for number in numbers:
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):  # As under nohup.
+                restore.callback(signal.signal, number, signal.signal(number, pass_on))
+        yield

@@ -1,0 +1,138 @@
+"""Runs one command under a runner, and leaves nothing of the sandbox behind."""
+
+import contextlib
+import errno
+import os
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gatepost.disk.git.files import real
+from gatepost.model import paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import excerpt, printable
+from gatepost.sandbox import blocked
+from gatepost.sandbox.process import Streams, supervise
+from gatepost.sandbox.profile import Confinement, RunnerError, Unplantable
+from gatepost.sandbox.runners.bubblewrap import Bubblewrap
+from gatepost.sandbox.runners.container import Container
+from gatepost.sandbox.runners.host import Host
+from gatepost.sandbox.runners.launch import Request, Runner
+from gatepost.sandbox.runners.wsl import Wsl
+from gatepost.sandbox.traces import index, janitor, placeholders
+from gatepost.sandbox.traces.placeholders import Held
+from gatepost.sandbox.traces.sweep import Swept
+from gatepost.sandbox.tree import Tree
+
+RUNNERS = ("host", "bwrap", "podman", "docker")
+
+
+class Outcome(NamedTuple):
+    status: int  # The command's own; 128 and the number if a signal ended it.
+    timed_out: bool = False
+    notes: tuple[str, ...] = ()  # For the agent: what the sandbox has blocked, or probably has.
+
+
+def runner_named(name: str, environment: Mapping[str, str], untrusted: Sequence[str] = ()) -> Runner:
+    """`untrusted` are the folders that commands can write. The runner's program is never taken from one."""
+    if name == "host":
+        return Host(environment, untrusted)
+    if name == "bwrap":
+        return (Wsl if sys.platform == "win32" else Bubblewrap)(environment, untrusted)
+    if name in RUNNERS:
+        return Container(name, environment, untrusted)
+    raise GatepostError(f"There is no runner named {excerpt(name)}. Choose one of {', '.join(RUNNERS)}.")
+
+
+def run(
+    runner: Runner,
+    confinement: Confinement,
+    command: str | Sequence[str],
+    streams: Streams,
+    *,
+    cwd: str | None = None,
+    seconds: float | None = None,
+    pass_signals: bool = False,
+    tree: Tree | None = None,
+) -> Outcome:
+    """Run shell text, or a program with its arguments. Raises RunnerError if, and only if, nothing has run.
+
+    `tree` is the compiler's, which saves a walk. The host runner takes only the environment from the confinement.
+    """
+    words = [*runner.shell, command] if isinstance(command, str) else list(command)
+    cwd = real(cwd or confinement.project)
+    if not words or any("\0" in word for word in words):
+        raise RunnerError("The command is empty or holds a NUL character, so it did not run.")
+    if not os.path.isdir(cwd):
+        raise RunnerError(f"{printable(cwd)} is not a folder, so the command did not run.")
+    if not runner.isolates:
+        confinement = Confinement(confinement.project, confinement.home, environment=confinement.environment)
+    elif not any(paths.is_inside(cwd, folder) for folder in (*confinement.changeable, *confinement.readable)):
+        raise RunnerError(f"{printable(cwd)} is outside the sandbox, so the command did not run. Start in the project.")
+    while True:
+        try:
+            return _attempt(runner, confinement, words, cwd, streams, seconds, pass_signals, tree or Tree())
+        except _NotStartedError as failure:
+            if not runner.step_down(complaint := str(failure)):
+                raise RunnerError(
+                    f"The {runner.name} runner could not start, so the command did not run.\n"
+                    f"{excerpt(complaint, 600)}\n{runner.remedy(complaint)}"
+                ) from failure
+
+
+class _NotStartedError(Exception):
+    """Holds the runner's own words."""
+
+
+def _attempt(
+    runner: Runner,
+    confinement: Confinement,
+    words: Sequence[str],
+    cwd: str,
+    streams: Streams,
+    seconds: float | None,
+    pass_signals: bool,
+    tree: Tree,
+) -> Outcome:
+    swept: list[Swept] = []
+    held: list[Held] = []
+    # The janitor is dismissed last, so that a kill during the clearing up leaves nothing either.
+    with contextlib.ExitStack() as watch, contextlib.ExitStack() as resources:
+        try:
+            stage = real(tempfile.mkdtemp(prefix="gatepost-"))
+            traces = janitor.Traces(stage, held, confinement.tracked_masks, confinement.watch)
+            resources.callback(lambda: swept.extend(janitor.clear(traces, tree)))
+            # The stage lies in a writable folder if TMPDIR does, and the janitor acts on what it finds there.
+            confinement = _with_placeholders(confinement._replace(masked=(*confinement.masked, stage)), held)
+            launch = runner.prepare(Request(words, cwd, confinement, stage, resources))
+            if runner.isolates:
+                watch.enter_context(janitor.standing_by(traces, launch.removal, runner.environment))
+            for masks in confinement.tracked_masks:
+                index.mark(masks)
+        except (OSError, GatepostError) as error:
+            raise _NotStartedError(str(error)) from error
+        try:
+            ending = supervise(launch, streams, announces=runner.isolates, seconds=seconds, signals=pass_signals)
+        except RunnerError as error:
+            raise _NotStartedError(str(error)) from error
+        refused_hosts = launch.refused_hosts()
+    notes = blocked.notes(confinement, ending, refused_hosts, swept) if runner.isolates else []
+    if ending.timed_out:
+        notes.append(f"The command was ended at its time limit of {seconds:g} seconds.")
+    return Outcome(ending.status, ending.timed_out, tuple(notes))
+
+
+def _with_placeholders(confinement: Confinement, held: list[Held]) -> Confinement:
+    """Adds to `held` as it goes, so that what it made is removed even if it fails."""
+    if sys.platform == "win32":  # It has no shared locks on folders. What is planted there is left to the sweep.
+        return confinement._replace(tracked_masks=())
+    ledgers = [Unplantable(index.ledger_of(masks), "") for masks in confinement.tracked_masks]
+    confinement = confinement._replace(unplantable=(*confinement.unplantable, *ledgers))
+    for path, content in confinement.unplantable:
+        try:
+            held.extend(filter(None, [placeholders.hold(path, content)]))
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EROFS):  # Where Gatepost cannot create it, no command can.
+                raise
+    return confinement

@@ -1,0 +1,1 @@
+"""The programs that can start a command: the host itself, bubblewrap, Podman and Docker."""

@@ -1,0 +1,226 @@
+"""Confines a command with bubblewrap on Linux."""
+
+import functools
+import os
+import select
+import stat
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gatepost.model import paths
+from gatepost.sandbox import mounts
+from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox.mounts import Kind, Mount
+from gatepost.sandbox.profile import Confinement, Gap, RunnerError
+from gatepost.sandbox.runners.host import kill_group, signal_group
+from gatepost.sandbox.runners.launch import ANNOUNCE_AND_RUN, Launch, Request, find_program
+
+# Root keeps its capabilities by default, and could unmount a mask. Without a session of its own, a command could type
+# into the user's terminal.
+ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+PRIVATE_FOLDERS = ("--dev", "/dev", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp")
+_DYING_SECONDS = 10
+
+Step = tuple[str, ...]  # Options for one mount. The last is its target.
+
+
+class Features(NamedTuple):
+    layers: bool  # From 0.11.
+    locks_namespaces: bool  # From 0.8.
+    binds_descriptors: bool  # From 0.10, and in patched older ones.
+
+
+class Bubblewrap:
+    name = "bwrap"
+    isolates = True
+    shell = ("bash", "-c")
+
+    def __init__(self, environment: Mapping[str, str], untrusted: Sequence[str] = ()) -> None:
+        self.environment = environment
+        self._program = find_program("bwrap", environment, untrusted)
+
+    @functools.cached_property
+    def features(self) -> Features:
+        if self._program is None:
+            raise RunnerError("bwrap is not installed.")
+        usage = subprocess.run([self._program, "--help"], capture_output=True, check=False, env={}).stdout
+        unprivileged = not os.stat(self._program).st_mode & stat.S_ISUID
+        return Features(
+            layers=unprivileged and b"--tmp-overlay" in usage,
+            locks_namespaces=unprivileged and b"--disable-userns" in usage,
+            binds_descriptors=b"--ro-bind-fd" in usage,
+        )
+
+    def prepare(self, request: Request) -> Launch:
+        confinement, features = request.confinement, self.features
+        descriptors: list[int] = []
+
+        def passed(descriptor: int) -> str:
+            request.resources.callback(os.close, descriptor)
+            descriptors.append(descriptor)
+            return str(descriptor)
+
+        script, environment = ANNOUNCE_AND_RUN, dict(confinement.environment)
+        steps: list[Step] = []
+        refused_hosts: Callable[[], Sequence[str]] = tuple
+        if confinement.permits or confinement.loopback_ports:
+            from gatepost.sandbox import ports
+
+            doorway = request.resources.enter_context(ports.doorway(confinement, request.stage))
+            script, refused_hosts = f"{doorway.bridge_command} && {script}", doorway.refused_hosts
+            environment |= doorway.variables
+            steps.append(("--ro-bind", doorway.folder, ports.INSIDE))
+            confinement = confinement._replace(readable=(*confinement.readable, doorway.python_prefix))
+        for name, text in confinement.home_files.items():
+            steps.append(("--file", passed(_in_memory(text)), f"{confinement.home}/{name}"))
+        steps += self._layout(confinement, request.stage, passed)
+        steps += _deliveries(request)
+
+        # Bubblewrap can exit a moment before the last process inside, whose end closes this pipe.
+        ended, lifeline = os.pipe()
+        request.resources.callback(_await_end, ended)
+        locks = ("--unshare-user", "--disable-userns") if features.locks_namespaces else ()
+        arguments = [str(self._program), *ISOLATION, *locks, "--sync-fd", passed(lifeline), *PRIVATE_FOLDERS]
+        arguments += [*in_order(steps), "--chdir", request.cwd, "--", "/bin/sh", "-c", script, "sh", *request.command]
+        return Launch(arguments, environment, _signal, kill_group, "/", descriptors, refused_hosts=refused_hosts)
+
+    def _layout(self, confinement: Confinement, stage: str, passed: Callable[[int], str]) -> list[Step]:
+        features = self.features
+        system = [folder for folder in knowledge().system if os.path.exists(folder)]
+        links = [folder for folder in system if _is_link_into_usr(folder)]
+        readable = [folder for folder in system if folder not in links]
+        readable += [path for path in confinement.readable if not mounts.within(readable)(path)]
+        layered = (*confinement.caches, *confinement.stores) if features.layers else ()
+        readable += () if features.layers else confinement.stores
+        writable = confinement.changeable
+        plan = mounts.plan(confinement, stage, writable, [*readable, *layered])
+
+        steps: list[Step] = [("--symlink", os.readlink(link), link) for link in links]
+        steps.append(private_home(confinement.home))
+        steps += [("--ro-bind", path, path) for path in readable]
+        steps += [("--overlay-src", folder, "--tmp-overlay", folder) for folder in layered]
+        is_changeable = mounts.within(writable)
+
+        def step_for(mount: Mount) -> Step:
+            if features.binds_descriptors and is_changeable(mount.source):
+                option = "--bind-fd" if mount.kind is Kind.WRITABLE else "--ro-bind-fd"
+                return (option, passed(_opened_without_links(mount.source)), mount.target)
+            return plain_step(mount)
+
+        for root in writable:
+            pins = [pin for pin in plan.pins if _nearest(pin, writable) == root]
+            if pins and features.locks_namespaces:
+                # A pin holds even when the folder is mounted again on top of it. Files then still move between
+                # folders, which fails across mounts. A command with namespaces of its own could shed such a pin.
+                buried = [word for pin in reversed(pins) for word in ("--tmpfs", pin)]
+                steps.append(("--bind", root, root, *buried, "--bind", root, root))
+            else:
+                steps += [("--bind", root, root), *(step_for(Mount(Kind.WRITABLE, pin, pin)) for pin in pins)]
+        return [*steps, *map(step_for, plan.covers)]
+
+    def step_down(self, complaint: str) -> bool:
+        # Some kernels and disks refuse layers although bubblewrap offers them.
+        if "overlay" not in complaint or not self.features.layers:
+            return False
+        self.features = self.features._replace(layers=False)
+        return True
+
+    def remedy(self, complaint: str) -> str:
+        if self._program is None:
+            return "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`). On macOS use podman."
+        return remedy_for(complaint)
+
+    def gaps(self, confinement: Confinement) -> list[Gap]:
+        if self._program is None or self.features.layers:
+            return []
+        return [Gap("caches", "This bubblewrap has no overlays, so package caches are empty or read-only.")]
+
+
+def remedy_for(complaint: str) -> str:
+    if "Unknown option" in complaint:
+        return "Update bubblewrap to 0.5 or later."
+    if any(word in complaint for word in ("namespace", "uid map", "RTM_NEWADDR", "Operation not permitted")):
+        return (
+            "This system keeps bubblewrap from making namespaces. On Ubuntu 24.04 and later, give bwrap an AppArmor "
+            "profile with `userns`; elsewhere check the sysctl user.max_user_namespaces. Or use podman or docker."
+        )
+    return "Check that `bwrap --unshare-all --ro-bind / / true` works, and that the paths named above exist."
+
+
+def plain_step(mount: Mount) -> Step:
+    if mount.kind is Kind.HIDDEN_FOLDER:
+        return ("--tmpfs", mount.target)
+    return ("--bind" if mount.kind is Kind.WRITABLE else "--ro-bind", mount.source, mount.target)
+
+
+def in_order(steps: Iterable[Step]) -> list[str]:
+    """A mount hides what was mounted below it, so outer ones go first. Empty folders are sealed once all are made."""
+    ordered = sorted(steps, key=lambda step: step[-1].count("/"))
+    sealed = [("--remount-ro", step[-1]) for step in ordered if step[0] == "--tmpfs"]
+    return [word for step in (*ordered, *sealed, ("--remount-ro", "/")) for word in step]
+
+
+def private_home(home: str) -> Step:
+    return ("--perms", "0700", "--tmpfs", home)
+
+
+def _signal(process: int, number: int) -> None:
+    """Bubblewrap would die of a signal and not pass it on. Its child leads the command's process group."""
+    import psutil
+
+    try:
+        children = psutil.Process(process).children()
+    except psutil.Error:
+        return
+    for child in children:
+        signal_group(child.pid, number)
+
+
+def _deliveries(request: Request) -> list[Step]:
+    """An absent path cannot be mounted, so the command creates it in a stand-in for its folder."""
+    steps: list[Step] = []
+    for number, folder in enumerate({paths.parent(path) for path in request.confinement.deliveries}):
+        os.mkdir(stand_in := f"{request.stage}/delivery-{number}")
+        steps.append(("--bind", stand_in, folder))
+        for path in request.confinement.deliveries:
+            if paths.parent(path) == folder:
+                request.resources.callback(_deliver, f"{stand_in}/{paths.base_name(path)}", path)
+    return steps
+
+
+def _deliver(made: str, path: str) -> None:
+    import shutil
+
+    if os.path.lexists(made) and not os.path.islink(made) and not os.path.lexists(path):
+        shutil.move(made, path)
+
+
+def _opened_without_links(path: str) -> int:
+    """Another confined command could swap a path for a link to the home folder, between the walk and the mount."""
+    descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    if os.readlink(f"/proc/self/fd/{descriptor}") != path or stat.S_ISLNK(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise RunnerError(f"{path} was moved while the sandbox was being set up.")
+    return descriptor
+
+
+def _in_memory(text: str) -> int:
+    descriptor = os.memfd_create("gatepost")
+    os.pwrite(descriptor, os.fsencode(text), 0)
+    return descriptor
+
+
+def _await_end(pipe: int) -> None:
+    waiting = select.poll()
+    waiting.register(pipe, select.POLLHUP)
+    waiting.poll(_DYING_SECONDS * 1000)
+    os.close(pipe)
+
+
+def _is_link_into_usr(folder: str) -> bool:
+    return os.path.islink(folder) and os.readlink(folder).lstrip("/").startswith("usr/")
+
+
+def _nearest(path: str, folders: Sequence[str]) -> str:
+    return next(folder for folder in mounts.ancestry(path) if folder in folders)

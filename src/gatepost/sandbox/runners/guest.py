@@ -1,0 +1,30 @@
+"""What the runners share whose commands run on another system's files: containers and WSL."""
+
+import shlex
+
+from gatepost.sandbox.knowledge import is_listed, knowledge
+from gatepost.sandbox.profile import Confinement, Gap
+from gatepost.sandbox.runners.launch import ANNOUNCE_AND_RUN
+
+GUEST_HOME = "/home/gatepost"
+OFFLINE = "the network is always off. Run with bwrap on Linux, or list the command as unconfined."
+
+
+def guest_variables(confinement: Confinement) -> dict[str, str]:
+    """The command's environment without what describes the host, such as its PATH."""
+    known = knowledge()
+    return {
+        name: value
+        for name, value in confinement.environment.items()
+        if is_listed(name, known.portable_variables) or not is_listed(name, known.variables)
+    } | {"HOME": GUEST_HOME}
+
+
+def guest_script(confinement: Confinement) -> str:
+    writes = [f'printf %s {shlex.quote(text)} > "$HOME"/{name}' for name, text in confinement.home_files.items()]
+    return " && ".join([*writes, ANNOUNCE_AND_RUN])
+
+
+def offline_gaps(confinement: Confinement, reason: str) -> list[Gap]:
+    asked_for = {"allowed domains": confinement.permits, "loopback ports": confinement.loopback_ports}
+    return [Gap(subject, reason) for subject, setting in asked_for.items() if setting]

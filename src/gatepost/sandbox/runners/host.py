@@ -1,0 +1,73 @@
+"""Runs a command on the host, unconfined, and finds all its processes when they must end."""
+
+import contextlib
+import functools
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+
+from gatepost.sandbox.profile import Confinement, Gap
+from gatepost.sandbox.runners.launch import Launch, Request, find_program
+
+_RUN_VARIABLE = "GATEPOST_RUN_"
+
+
+class Host:
+    name = "host"
+    isolates = False
+
+    def __init__(self, environment: Mapping[str, str], untrusted: Sequence[str] = ()) -> None:
+        self.environment = environment
+        self.shell = (find_program("bash", environment, untrusted) or "bash", "-c")
+
+    def prepare(self, request: Request) -> Launch:
+        # A daemon leaves its parent and its process group, but keeps its environment.
+        tag = _RUN_VARIABLE + os.urandom(8).hex().upper()
+        environment = {**request.confinement.environment, tag: "1"}
+        return Launch(request.command, environment, signal_group, functools.partial(_kill_tree, tag), request.cwd)
+
+    def step_down(self, complaint: str) -> bool:
+        return False
+
+    def remedy(self, complaint: str) -> str:
+        return "Check that the program is installed and on the PATH. Commands given as text need bash."
+
+    def gaps(self, confinement: Confinement) -> list[Gap]:
+        reason = "The host runner confines nothing: a program that Gatepost cannot model can do all that you can."
+        return [Gap("every path and network rule", reason)]
+
+
+def signal_group(leader: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            os.kill(leader, number)
+        else:
+            os.killpg(leader, number)
+
+
+def kill_group(leader: int) -> None:
+    signal_group(leader, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+def _kill_tree(tag: str, leader: int) -> None:
+    import psutil
+
+    def belongs(process: psutil.Process) -> bool:
+        if process.pid == leader or (sys.platform != "win32" and os.getsid(process.pid) == leader):
+            return True
+        return process.ppid() in stopped or tag in process.environ()
+
+    # Each is stopped before any is killed, so that none forks away or loses its parent meanwhile.
+    stopped: dict[int, psutil.Process] = {}
+    count = -1
+    while count < len(stopped):
+        count = len(stopped)
+        for pid in set(psutil.pids()) - set(stopped):
+            with contextlib.suppress(psutil.Error, OSError):
+                if belongs(process := psutil.Process(pid)):
+                    process.suspend()
+                    stopped[pid] = process
+    for process in stopped.values():
+        with contextlib.suppress(psutil.Error):
+            process.kill()

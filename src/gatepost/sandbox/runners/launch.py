@@ -1,0 +1,76 @@
+"""What a runner is asked, and what it answers."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from gatepost.sandbox.profile import Confinement, Gap
+
+# The last step inside the sandbox writes this to stderr. Whatever came before is the runner's own, and if it never
+# comes the command has not run. An exit status could not tell these apart, since a command may exit with any.
+STARTED = b"\x1egatepost:started\x1e"
+ANNOUNCE_AND_RUN = r'printf "\036gatepost:started\036" >&2 && exec "$@"'
+
+
+class Request(NamedTuple):
+    command: Sequence[str]
+    cwd: str
+    confinement: Confinement
+    stage: str  # A private folder that lasts as long as the run.
+    resources: contextlib.ExitStack  # Closed when the command has ended.
+
+
+class Launch(NamedTuple):
+    """A process to start, and how to reach the command behind it."""
+
+    arguments: Sequence[str]
+    environment: Mapping[str, str]
+    signal: Callable[[int, int], None]  # Given the process's id and the signal's number.
+    kill: Callable[[int], None]  # Ends every process of the command.
+    cwd: str | None = None
+    descriptors: Sequence[int] = ()
+    removal: Sequence[str] = ()  # What must be run if Gatepost dies first.
+    refused_hosts: Callable[[], Sequence[str]] = tuple
+
+
+class Runner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def isolates(self) -> bool: ...
+
+    @property
+    def shell(self) -> Sequence[str]:
+        """The words that go before a command given as text."""
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """For the runner's own program, not for the command."""
+
+    def prepare(self, request: Request) -> Launch: ...
+
+    def step_down(self, complaint: str) -> bool:
+        """After a failed start: give up a comfort that may be the cause, never a protection. Whether there was one."""
+
+    def remedy(self, complaint: str) -> str: ...
+
+    def gaps(self, confinement: Confinement) -> list[Gap]: ...
+
+
+def find_program(name: str, environment: Mapping[str, str], untrusted: Sequence[str]) -> str | None:
+    """Look on the PATH, but not where a confined command can write: it could leave its own `bwrap` in .venv/bin."""
+    for folder in filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep)):
+        # Named with its folder, because Windows would otherwise look in the working folder first.
+        found = shutil.which(os.path.join(folder, name))
+        if found is None and os.name == "nt":
+            found = shutil.which(os.path.join(folder, f"{name}.exe"))
+        if found and not any(_is_under(path, untrusted) for path in (found, os.path.realpath(found))):
+            return found
+    return None
+
+
+def _is_under(path: str, folders: Sequence[str]) -> bool:
+    return any(os.path.normcase(path).startswith(os.path.normcase(f"{folder}/")) for folder in folders)

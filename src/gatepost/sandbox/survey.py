@@ -1,0 +1,120 @@
+"""Finds the paths in a folder that the policy protects."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+from gatepost.model import paths
+from gatepost.sandbox.tree import GIT_CONTROLS, Listing, Tree
+
+# From this many, a folder that holds nothing but hidden files is hidden whole, which takes one mount.
+_MANY_MASKS = 8
+
+
+class Access(IntEnum):
+    OPEN = 0
+    READ_ONLY = 1
+    HIDDEN = 2
+
+
+class Restrictions(Protocol):
+    """The questions that the sandbox puts to a policy. The answers must not change."""
+
+    def access(self, path: str, *, is_folder: bool, is_installed: bool) -> Access:
+        """For a folder, what holds for everything in it. `is_installed` says that the path lies among dependencies."""
+
+    @property
+    def anchored(self) -> Sequence[str]:
+        """Restricted paths that the policy names in full. They count even where no walk goes."""
+
+
+class Findings(NamedTuple):
+    hidden: list[str]
+    read_only: list[str]
+    loaded: list[str]
+    git_folders: list[str]
+    listings: Mapping[str, Listing]
+
+
+class _Verdicts(NamedTuple):
+    listing: Listing
+    inherited: Access
+    stricter: Mapping[str, Access]  # The entries that are held more tightly than their folder.
+
+
+class Surveyor:
+    """Asks about each entry once, for as long as its folder stays the same."""
+
+    def __init__(self, restrictions: Restrictions, tree: Tree, guarded_names: Iterable[str]) -> None:
+        self._guarded_names = {*guarded_names, *GIT_CONTROLS}
+        self._restrictions = restrictions
+        self._tree = tree
+        self._kept: dict[str, _Verdicts] = {}
+
+    def survey(self, roots: Sequence[str]) -> Findings:
+        listings = {folder: listing for root in sorted(roots) for folder, listing in self._tree.walk(root)}
+        found = Findings([], [], [], [], listings)
+        restricted: dict[str, Access] = {}  # Every entry that is not open, by its own right or its folder's.
+        for folder, listing in listings.items():
+            inherited = Access.OPEN if folder in roots else restricted.get(folder, Access.OPEN)
+            if inherited:
+                restricted.update(dict.fromkeys((*listing.folders, *listing.files, *listing.links), inherited))
+            if inherited is Access.READ_ONLY:
+                found.read_only.extend(listing.links)  # A hook may be a link to a script in the open.
+            found.loaded.extend(listing.loaded)
+            if inherited is Access.HIDDEN:
+                continue
+            if listing.is_git_folder:
+                found.git_folders.append(folder)
+            if stricter := self._verdicts(folder, listing, inherited, folder in roots):
+                restricted.update(stricter)
+                if folder in stricter:
+                    restricted.update(dict.fromkeys((*listing.folders, *listing.files), Access.HIDDEN))
+                for path, access in stricter.items():
+                    (found.hidden if access is Access.HIDDEN else found.read_only).append(path)
+        for path, access in _other_names(restricted, listings):
+            (found.hidden if access is Access.HIDDEN else found.read_only).append(path)
+        return found
+
+    def _verdicts(self, folder: str, listing: Listing, inherited: Access, is_root: bool) -> Mapping[str, Access]:
+        kept = self._kept.get(folder)
+        if kept is None or kept.listing is not listing or kept.inherited is not inherited:
+            stricter = self._judge(listing, inherited)
+            count = len(listing.folders) + len(listing.files) + len(listing.links) + len(listing.channels)
+            all_hidden = _MANY_MASKS <= count == sum(access is Access.HIDDEN for access in stricter.values())
+            # Its owner could open a closed folder from inside the sandbox.
+            if listing.is_closed or (all_hidden and not is_root):
+                stricter = {folder: Access.HIDDEN}
+            kept = self._kept[folder] = _Verdicts(listing, inherited, stricter)
+        return kept.stricter
+
+    def _judge(self, listing: Listing, inherited: Access) -> dict[str, Access]:
+        stricter = dict.fromkeys(listing.channels, Access.HIDDEN)
+        for path in listing.loaded:
+            name = paths.base_name(path).lower()
+            if name in self._guarded_names and not inherited and (name != ".git" or path not in listing.folders):
+                stricter.setdefault(path, Access.READ_ONLY)
+        ask, is_installed = self._restrictions.access, listing.is_installed
+        for entries, is_folder in ((listing.folders, True), (listing.files, False), (listing.links, False)):
+            for path in entries:
+                if (access := ask(path, is_folder=is_folder, is_installed=is_installed)) > inherited:
+                    stricter[path] = access
+        for link in listing.links:  # To a rule such as `secrets/**`, a link stands for the folder that it leads to.
+            if (access := ask(link, is_folder=True, is_installed=is_installed)) > stricter.get(link, inherited):
+                stricter[link] = access
+        return stricter
+
+
+def _other_names(restricted: Mapping[str, Access], listings: Mapping[str, Listing]) -> Iterable[tuple[str, Access]]:
+    """A mount covers one name of a file, and a hard link is another."""
+    strictest: dict[int, Access] = {}
+    for path, access in restricted.items():
+        listing = listings.get(paths.parent(path))
+        if listing and (inode := listing.files.get(path)) and access > strictest.get(inode, Access.OPEN):
+            strictest[inode] = access
+    inodes = frozenset(strictest)
+    for listing in listings.values():
+        if not inodes.isdisjoint(listing.inodes):
+            for path, inode in listing.files.items():
+                if inode in inodes and strictest[inode] > restricted.get(path, Access.OPEN):
+                    yield path, strictest[inode]

@@ -1,0 +1,56 @@
+"""Has git overlook tracked files while they are masked, so that `git add -A` does not record them as deleted.
+
+Git keeps that mark in the index alone, which the host shares. A placeholder lists the files that runs have marked, and
+the last run to hold it takes the marks off.
+"""
+
+import os
+import subprocess
+import time
+
+from gatepost.sandbox.git_settings import run_git
+from gatepost.sandbox.profile import RunnerError, TrackedMasks
+
+_LOCK_ATTEMPTS = 40
+_LOCK_PAUSE_SECONDS = 0.05
+
+
+def ledger_of(masks: TrackedMasks) -> str:
+    return f"{masks.git_folder}/gatepost-masked"
+
+
+def mark(masks: TrackedMasks) -> None:
+    """Call this while holding the ledger."""
+    flags = _flags(masks)
+    # A mark that is there already is another run's, or the user's own.
+    unmarked = b"".join(name + b"\0" for name in map(os.fsencode, masks.files) if flags.get(name) == b"H")
+    if unmarked:
+        with open(ledger_of(masks), "ab") as ledger:
+            ledger.write(unmarked)
+        _update(masks, "--skip-worktree", unmarked)
+
+
+def unmark(masks: TrackedMasks) -> None:
+    with open(ledger_of(masks), "rb") as ledger:
+        names = ledger.read().split(b"\0")
+    flags = _flags(masks)
+    if marked := b"".join(name + b"\0" for name in names if flags.get(name) == b"S"):
+        _update(masks, "--no-skip-worktree", marked)
+
+
+def _flags(masks: TrackedMasks) -> dict[bytes, bytes]:
+    return {entry[2:]: entry[:1] for entry in _git(masks, "ls-files", "-t", "-z").stdout.split(b"\0")}
+
+
+def _update(masks: TrackedMasks, option: str, names: bytes) -> None:
+    for _ in range(_LOCK_ATTEMPTS):
+        result = _git(masks, "update-index", option, "-z", "--stdin", feed=names)
+        if result.returncode == 0:
+            return
+        time.sleep(_LOCK_PAUSE_SECONDS)
+    raise RunnerError(f"Git could not update the index in {masks.git_folder}: {os.fsdecode(result.stderr).strip()}")
+
+
+def _git(masks: TrackedMasks, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    place = ["-C", masks.work_tree, f"--git-dir={masks.git_folder}", f"--work-tree={masks.work_tree}"]
+    return run_git(masks.git, [*place, *arguments], feed=feed)

@@ -1,0 +1,85 @@
+"""Clears up after a confined run, also when Gatepost is killed in the middle of it.
+
+A shell waits on a pipe that only Gatepost holds open. Gatepost ends the shell when it has cleared up itself; if the
+pipe closes first, the shell starts Python, which does the same from a record.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from gatepost.sandbox.profile import TrackedMasks
+from gatepost.sandbox.traces import index
+from gatepost.sandbox.traces.placeholders import Held, release
+from gatepost.sandbox.traces.sweep import Swept, Watch, sweep
+from gatepost.sandbox.tree import Tree
+
+_WAIT_THEN_RUN = 'read -r _; exec "$@"'
+# With -I -S nothing is loaded from a virtual environment, which may lie in the project.
+_FROM_RECORD = f"import sys; sys.path.append(sys.argv[1]); import {__name__} as janitor; janitor.take_over(sys.argv[2])"
+_DYING_SECONDS = 0.1  # For the kernel to end the sandbox's processes, which it does when their parent is gone.
+_REMOVAL_SECONDS = 60
+
+
+class Traces(NamedTuple):
+    stage: str  # The run's own temporary folder.
+    held: Sequence[Held]
+    tracked_masks: Sequence[TrackedMasks]
+    watch: Watch | None
+
+
+def clear(traces: Traces, tree: Tree) -> list[Swept]:
+    """Call this once no process of the command is left."""
+    ledgers = {index.ledger_of(masks): masks for masks in traces.tracked_masks}
+    with contextlib.ExitStack() as steps:  # Each step is taken even if another fails.
+        steps.callback(shutil.rmtree, traces.stage, ignore_errors=True)
+        for held in traces.held:
+            if held.path in ledgers:
+                steps.callback(release, held, functools.partial(index.unmark, ledgers[held.path]))
+            else:
+                steps.callback(release, held)
+        return sweep(traces.watch, tree) if traces.watch else []
+
+
+@contextlib.contextmanager
+def standing_by(traces: Traces, removal: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
+    """`removal` is the command that ends a container, which would outlive Gatepost."""
+    if sys.platform == "win32":
+        yield
+        return
+    record = f"{traces.stage}/traces.json"
+    with open(record, "x", encoding="ascii") as file:
+        file.write(json.dumps([*traces, removal]))
+    packages = __file__.rsplit("/", __name__.count(".") + 1)[0]
+    python = [os.path.realpath(sys.executable), "-I", "-S", "-c", _FROM_RECORD, packages, record]
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WAIT_THEN_RUN, "gatepost-janitor", *python],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env=environment,
+        pass_fds=[held.descriptor for held in traces.held],
+        start_new_session=True,
+    ) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
+
+
+def take_over(record: str) -> None:
+    with open(record, encoding="ascii") as file:
+        stage, held, tracked_masks, watch, removal = json.load(file)
+    if removal:
+        subprocess.run(removal, check=False, timeout=_REMOVAL_SECONDS)
+    time.sleep(_DYING_SECONDS)
+    masks = [TrackedMasks(*fields) for fields in tracked_masks]
+    clear(Traces(stage, [Held(*fields) for fields in held], masks, watch and Watch(*watch)), Tree())
