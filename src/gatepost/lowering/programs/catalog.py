@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gatepost.lowering import environment
 from gatepost.lowering.command import Command, Description
-from gatepost.lowering.programs import unmodelled
+from gatepost.lowering.programs import ecosystems, unmodelled
 from gatepost.lowering.programs.arguments import Arguments, Guess, parse
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.roles import apply_spec
@@ -20,6 +20,8 @@ from gatepost.model.view import View
 from gatepost.model.words import Unknown, Word, shown
 
 SPECS_FOLDER = os.path.join(os.path.dirname(__file__), "specs")
+MOST_OPTIONS = 200
+_MOST_LAUNCHERS = 3
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789._+-")
 
 
@@ -104,13 +106,23 @@ class Catalog:
 
     def describe(self, command: Command, view: View) -> Description:
         """Never raises on the command. A faulty extra spec raises GatepostError when its program is used."""
+        return self._describe(command, view, _MOST_LAUNCHERS)
+
+    def _describe(self, command: Command, view: View, launchers: int) -> Description:
         found = Findings(command, view)
         program, spelling = command.words[0], None
         if isinstance(program, Unknown):
             found.give_up("its name is only known when it runs")
             found.opaque("runs a program whose name is only known when it runs")
+        elif len(command.words) > limits.PATHS_PER_CALL:
+            _stop_at_limit(f"{limits.PATHS_PER_CALL:,} words", found)
         elif spec := self.spec(unmodelled.program_name(program)):
             spelling = _read(spec, found)
+            if found.launched and launchers:
+                inner, families = found.launched
+                tool = self.spec(unmodelled.program_name(shown(inner.words[0])))
+                if tool and tool.ecosystem in families:
+                    found.plain = self._describe(inner, view, launchers - 1).run.plain
         else:
             found.at_least(Nature.UNKNOWN)
         if found.nature in (Nature.UNKNOWN, Nature.INLINE) and not (spelling and _is_gatepost(program)):
@@ -127,6 +139,12 @@ def _shipped_path(name: str) -> str | None:
     return path if os.path.isfile(path) else None
 
 
+def _stop_at_limit(limit: str, found: Findings) -> None:
+    found.give_up(f"it has more than {limit}")
+    found.opaque(f"has more than {limit}, the limit for one command", over_limit=True)
+    found.accounted.update(found.command.words)
+
+
 def _is_gatepost(program: Word) -> bool:
     return unmodelled.program_name(shown(program)) == "gatepost"
 
@@ -134,7 +152,11 @@ def _is_gatepost(program: Word) -> bool:
 def _read(spec: Spec, found: Findings) -> Spelling:
     words = found.command.words
     arguments = parse(spec, words)
+    found.ecosystem = spec.ecosystem
     if len(words) == len(arguments.specs) + 1 and words[-1] in arguments.spec.alone:
+        return _spelling(arguments, found)
+    if len(arguments.options) > MOST_OPTIONS:
+        _stop_at_limit(f"{MOST_OPTIONS} options", found)
         return _spelling(arguments, found)
     apply_spec(arguments, found)
     if guess := _second_guess(arguments):
@@ -146,6 +168,10 @@ def _read(spec: Spec, found: Findings) -> Spelling:
             apply_spec(other, found)
             found.transparent = transparent
             arguments = other if len(other.specs) > len(arguments.specs) else arguments
+    if spec.ecosystem or arguments.spec.launches:
+        ecosystems.note_places(arguments, found)
+    if arguments.spec.launches and (inner := ecosystems.launched_command(arguments, found)):
+        found.launched = inner, arguments.spec.launches
     spelling = _spelling(arguments, found)
     if found.nature is Nature.WRAPPER and not found.nested:
         found.nature = Nature.MODELLED
@@ -175,13 +201,13 @@ def _spelling(arguments: Arguments, found: Findings) -> Spelling:
 def _finish(found: Findings, spelling: Spelling | None) -> Description:
     command = found.command
     plain_program = _note_identity(found, spelling)
-    unsafe_variables = _note_variables(found)
     if found.nature in (Nature.UNKNOWN, Nature.INLINE):
         unmodelled.note_arguments(command.words[1:], found)
         if found.cwd != command.cwd:
             # An option moved the folder, and the program may read any of its words from either one.
             found.cwd, found.accounted = command.cwd, set()
             unmodelled.note_arguments(() if found.nested else command.words[1:], found)
+    unsafe_variables = _note_variables(found)
     plain = (
         plain_program,
         *(word for place, word in enumerate(command.words) if place and place not in found.transparent),
@@ -192,7 +218,7 @@ def _finish(found: Findings, spelling: Spelling | None) -> Description:
         nature=found.nature,
         hazards=tuple(dict.fromkeys(found.hazards)),
         spelling=spelling,
-        plain=plain,
+        plain=found.plain if found.plain and "/" not in shown(plain_program) else plain,
         assignments=command.assignments,
         unsafe_variables=unsafe_variables,
         wrapped_in=command.wrapped_in,
@@ -217,7 +243,8 @@ def _note_identity(found: Findings, spelling: Spelling | None) -> Word:
     if "/" in program if command.remote else found.view.is_replaceable(program, command.cwd):
         if spelling:
             found.give_up(f"{excerpt(program)} could have been replaced")
-        return program
+        if "/" not in program or not ecosystems.is_installed_in_project(program, found.ecosystem, found):
+            return program
     return paths.base_name(program)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gatepost.lowering.command import Command, Feed, NestedScript
+from gatepost.lowering.programs.spec import Ecosystem
 from gatepost.lowering.urls import command_connection
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Basis, Connect, Hazard, Nature, Opaque, Repository, Run, Tag
@@ -35,6 +36,11 @@ class Findings:
         """Spellings that a handler found, beyond those that the spec's options give."""
         self.transparent: set[int] = set()
         """The places of the words that `Run.plain` leaves out."""
+        self.plain: tuple[Word, ...] = ()
+        """A handler sets this when another command means the same, as `bun run lint` does for `bun lint`."""
+        self.launched: tuple[Command, frozenset[Ecosystem]] | None = None
+        """What a launcher starts, and the tools for which an allow on that command covers the launcher too."""
+        self.ecosystem: Ecosystem | None = None
         self.accounted: set[Word] = set()
         """Words whose meaning is known, so that they are not also taken for paths that might be opened."""
         self.carries, self.remote = command.carried, command.remote

@@ -47,6 +47,14 @@ class Syntax(Enum):
     RAW = "raw"
 
 
+class Ecosystem(Enum):
+    PYTHON = "python"
+    NODE = "node"
+    GO = "go"
+    RUST = "rust"
+    BUILD = "build"
+
+
 class Condition(NamedTuple):
     """Holds when one of `any_of` is present (or it is empty) and none of `none_of` is."""
 
@@ -123,6 +131,10 @@ class Spec(NamedTuple):
     steered_by: tuple[str, ...]
     prints_plain_word: Condition | None
     versioned: bool
+    ecosystem: Ecosystem | None
+    """The family of development tools that it belongs to."""
+    launches: frozenset[Ecosystem]
+    """When it starts a tool of one of these, an allow on that tool covers it."""
     options_matter: bool
     """Some option changes what the run does to files, or how dangerous it is."""
     subcommands: Mapping[str, Callable[[], "Spec"]]

@@ -12,6 +12,7 @@ from gatepost.lowering.programs.spec import (
     Condition,
     Count,
     Danger,
+    Ecosystem,
     Operand,
     Option,
     Role,
@@ -39,9 +40,9 @@ _NATURES = {
 _COMMAND_KEYS = frozenset(
     {"syntax", "nature", "remote", "open", "abbreviates", "flags", "texts", "options", "global_options"}
     | {"number_option", "operands", "implies", "hazards", "opaque", "handler", "alone", "steered_by"}
-    | {"prints_plain_word", "subcommands", "examples"}
+    | {"prints_plain_word", "subcommands", "examples", "launches"}
 )
-_PROGRAM_KEYS = _COMMAND_KEYS | {"version", "manual", "checked", "versioned"}
+_PROGRAM_KEYS = _COMMAND_KEYS | {"version", "manual", "checked", "versioned", "ecosystem"}
 _OPTION_KEYS = frozenset({"value", "attached_only", "ends_options", "transparent", "nature", "hazard", "opaque"})
 _OPERAND_KEYS = frozenset(
     {"role", "count", "if", "unless", "default", "recursive", "follows_links", "on_link", "dash_is_file", "rearranges"}
@@ -147,6 +148,7 @@ def _spec(name: str, section: _Section, parent: Spec | None, shipped: bool) -> S
     implies = tuple(_operand(part, options) for part in section.each("implies", _IMPLIED_KEYS))
     dangers = tuple(_danger(part, options) for part in section.each("hazards", _HAZARD_KEYS))
     answers_help = parent is None and nature in (Nature.MODELLED, Nature.WRAPPER) and "alone" not in section.table
+    ecosystem = section.get("ecosystem", "")
     subcommands: dict[str, Callable[[], Spec]] = {}
     spec = Spec(
         name=name,
@@ -168,11 +170,15 @@ def _spec(name: str, section: _Section, parent: Spec | None, shipped: bool) -> S
         steered_by=(*(parent.steered_by if parent else ()), *section.strings("steered_by")),
         prints_plain_word=section.switch("prints_plain_word", options),
         versioned=section.get("versioned", False),
+        ecosystem=section.choice("ecosystem", ecosystem, Ecosystem) if ecosystem else None,
+        launches=frozenset(section.choice("launches", name, Ecosystem) for name in section.strings("launches")),
         options_matter=_options_matter(options, (*operands, *implies), dangers, is_open, "handler" in section.table),
         subcommands=subcommands,
     )
     tables: dict[str, object] = section.get("subcommands", {})
     for names, table in tables.items():
+        if not names.strip():
+            section.refuse("subcommands", "has an entry without a name")
         build = cache(partial(_subcommand, names, table, section, spec, shipped))
         subcommands.update(dict.fromkeys(names.split(), build))
     return spec
