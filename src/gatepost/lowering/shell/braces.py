@@ -12,11 +12,19 @@ class UnclearBracesError(Exception):
     """Bash would find the braces' ends or their meaning by rules that are not followed here."""
 
 
+def _bare_text(parts: Parts) -> str:
+    return "".join(part.text if isinstance(part, Text) and not part.quoted else " " for part in parts)
+
+
+def may_expand(parts: Parts) -> bool:
+    enclosed = _bare_text(parts).partition("{")[2].rpartition("}")[0]
+    return "," in enclosed or ".." in enclosed
+
+
 def expand_braces(parts: Parts, budget: Budget) -> list[Parts]:
-    bare = "".join(part.text if isinstance(part, Text) and not part.quoted else " " for part in parts)
-    after_opening = bare.partition("{")[2].rpartition("}")[0]
-    if "," not in after_opening and ".." not in after_opening:
+    if not may_expand(parts):
         return [parts]
+    bare = _bare_text(parts)
     budget.spend(sum(map(bare.count, "{,}")))
     atoms: list[Part] = []
     for part in parts:

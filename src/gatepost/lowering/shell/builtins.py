@@ -57,6 +57,11 @@ def secret_hazards(secrets: frozenset[str]) -> tuple[Hazard, ...]:
 def builtin_run(shell: Expander, words: tuple[Word, ...], nature: Nature = Nature.MODELLED) -> Run:
     """Records that a builtin runs."""
     hazards = secret_hazards(shell.secrets) if shell.secrets and _may_print(shell, words) else ()
+    if shell.secrets and not hazards:
+        # The shell keeps a command's last word, and what a regular expression matched.
+        for name in ("_", "BASH_REMATCH"):
+            kept = shell.variable(name)
+            shell.state = shell.state.with_variable(name, kept._replace(secrets=kept.secrets | shell.secrets))
     if words[0] in _VARIABLE_SETTERS and declarations.prints_variables(words):
         hazards += (Hazard(Tag.PRINTS_ENVIRONMENT, shown(words[0]), "prints the environment"),)
     scope = shell.scope
@@ -73,8 +78,6 @@ def _spelling(words: tuple[Word, ...]) -> Spelling:
 
 
 def _may_print(shell: Expander, words: tuple[Word, ...]) -> bool:
-    if shell.state.traces:
-        return True
     if words[0] in ("test", "[", "[["):
         return conditions.prints_operands(words)
     return words[0] not in ("export", ":", "true")

@@ -119,7 +119,7 @@ class Changes:
     def stamp(self, effect: Effect) -> Effect:
         """The effect as it stands after these changes."""
         if isinstance(effect, Access):
-            return self._stamp_access(effect)
+            return effect if effect.path == "/dev/null" else self._stamp_access(effect)
         if isinstance(effect, Repository):
             places = (place for place in (effect.folder, effect.git_dir) if place)
             if self._repositories or self._unknown_target or any(map(self.is_stale, places)):

@@ -5,6 +5,7 @@ import re
 from gatepost.lowering.command import Command, Description, Feed, NestedScript
 from gatepost.lowering.programs.catalog import Catalog
 from gatepost.lowering.shell.assignments import assign, environment, evaluate, known_items
+from gatepost.lowering.shell.braces import may_expand
 from gatepost.lowering.shell.budget import Budget, deeper
 from gatepost.lowering.shell.builtins import ALSO_PROGRAMS, BUILTINS, builtin_run, lower_builtin, secret_hazards
 from gatepost.lowering.shell.changes import Change
@@ -62,8 +63,6 @@ class Commands:
         before, scope = shell.state, shell.scope
         for assignment in node.assignments:
             variable = evaluate(shell, assignment)
-            if before.traces and variable.secrets:
-                shell.refuse("assigns a secret-looking variable while commands are being printed")
             if not (assignment.name == "IFS" and words[:1] == ("read",)):
                 assign(shell, assignment.name, variable._replace(exported=bool(words)))
         streams = UNCHANGED
@@ -209,7 +208,9 @@ def _words(shell: Expander, tokens: tuple[Token, ...]) -> list[Word]:
         return shell.words(tokens)
     words: list[Word] = []
     for token in tokens:
-        if re.match(r"(?a)[A-Za-z_]\w*=", token.source) and not re.search(r"(?<!\$)\{", token.source):
+        if re.match(r"(?a)[A-Za-z_]\w*=", token.source):
+            if may_expand(token.parts):
+                shell.refuse("has braces in an assignment; quote them")
             word = shell.single(token)
             words.append(word if isinstance(word, str) else word._replace(splits=False))
         else:
@@ -248,10 +249,11 @@ def _without_prefixes(outcome: Outcome, node: Simple, before: State, is_builtin:
 
 def _inherit(shell: Expander, setting: Command) -> None:
     """Gives a new shell its variables."""
-    if not _RESETS_ENVIRONMENT.isdisjoint(map(_program_name, setting.wrapped_in)):
+    may_be_reset = not _RESETS_ENVIRONMENT.isdisjoint(map(_program_name, setting.wrapped_in))
+    if may_be_reset:
         shell.state = shell.state._replace(variables={name: inherited(name) for name in ("HOME", "TMPDIR")})
     for name, value in setting.assignments:
-        assign(shell, name, Variable(value, exported=True))
+        assign(shell, name, Variable(Unknown(f"${name}") if may_be_reset else value, exported=True))
     assign(shell, "@", Variable(Unknown("$@"), items=known_items(setting.words) and setting.words[1:]))
 
 

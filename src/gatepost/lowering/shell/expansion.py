@@ -180,8 +180,8 @@ class Expander:
 
     def _elements(self, part: Parameter) -> list[Piece]:
         variable = self.variable("@" if part.name == "*" else part.name)
-        self.secrets |= variable.secrets
-        self._pieces(part.argument)
+        self._note_secrets(variable)
+        self._argument(part)
         if not variable.items or part.operator or "*" in (part.name, part.subscript):
             one_word = part.quoted and "*" in (part.name, part.subscript)
             return [Piece(Unknown(part.source), Exposure.QUOTED if one_word else Exposure.EXPANDED)]
@@ -200,12 +200,25 @@ class Expander:
             value = _element(variable, int(part.subscript))
         elif part.subscript and part.name == "PIPESTATUS":
             value = Unknown(part.source, splits=True, plain=True)
-        argument = self._joined(part.argument, part.source)
+        argument = self._argument(part) if part.argument else ""
         if part.length:
             return Unknown(part.source, plain=not part.operator)
         if not part.operator.endswith("+"):
-            self.secrets |= variable.secrets
+            self._note_secrets(variable)
         return _operated(value, part, argument) if part.operator else value
+
+    def _argument(self, part: Parameter) -> Word:
+        outer, self.secrets = self.secrets, frozenset()
+        argument = self._joined(part.argument, part.source)
+        if self.secrets and part.operator.endswith("?"):
+            self.refuse("puts a secret-looking variable in an error message")
+        self.secrets |= outer
+        return argument
+
+    def _note_secrets(self, variable: Variable) -> None:
+        self.secrets |= variable.secrets
+        if variable.secrets and self.state.traces:
+            self.refuse("expands a secret-looking variable while set -x prints every command")
 
 
 def _may_vanish(word: Unknown) -> bool:

@@ -106,6 +106,8 @@ class _Reader(SimpleReader):
             raise self.unexpected()
 
     def _has_command(self) -> bool:
+        if self.at == len(self.text):
+            return False
         self.skip_lines()
         return self.text[self.at : self.at + 1] not in ");" and self._reserved() not in _CLOSERS
 

@@ -101,6 +101,17 @@ class Scanner:
             raise self.unexpected()
         return token(self.text[start : self.at], parts)
 
+    def literal_words(self) -> list[Token]:
+        """As many words as need no expansion and are one space apart: in most commands, all of them."""
+        words: list[Token] = []
+        text, at = self.text, self.at
+        while text[at : at + 1] == " " and len(words) < 64 and (plain := _LITERAL_WORD.match(text, at + 1)):
+            words.append(Token(plain[0], plain[plain.lastindex or 0]))
+            at = plain.end()
+        self.at = at
+        self.budget.spend(len(words))
+        return words
+
     def word_parts(self) -> Parts:
         parts: list[Part] = []
         text = self.text

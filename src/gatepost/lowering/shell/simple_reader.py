@@ -72,6 +72,7 @@ class SimpleReader(Scanner):
                     assignments.append(assignment)
                 else:
                     words.append(self._command_word(redirections))
+                    words += self.literal_words()
                 end = self.at
                 self.skip_blanks()
         finally:

@@ -193,8 +193,6 @@ class _Walker:
             for token in (node.subject, *(pattern for patterns, _ in node.arms for pattern in patterns)):
                 scope.ledger.budget.spend(1)
                 shell.single(token)
-            if shell.secrets and state.traces:
-                builtin_run(shell, ("case",))
             after = merge(after, (shell.state,))
         entered = after
         for _, body in node.arms:
