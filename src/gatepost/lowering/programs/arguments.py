@@ -66,10 +66,11 @@ class Guess(Enum):
 
 
 def could_be_option(word: Unknown) -> bool:
-    if word.within:
-        return False
     if word.plain:
         return word.prefix.startswith("-")
+    if word.within:
+        # Every word that it turns into has the prefix. Without one, a file may be named like an option.
+        return word.prefix[:1] in ("", "-")
     return word.splits or word.prefix[:1] in ("", "-")
 
 

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from gatepost.lowering.programs.findings import Findings
 from gatepost.model import limits, paths
 from gatepost.model.effects import Action, Basis, Nature, Tag
-from gatepost.model.words import Unknown, Word
+from gatepost.model.words import Unknown, Word, shown
 
 PATHS_IN_CODE = 500
 
-_QUOTED_TOKEN = r"""(?<=["'`<])[\w./~@+-]+(?=\\?["'`])"""
-_QUOTED_TEXT = r""""[^"\n]* [^"\n]*"|'[^'\n]* [^'\n]*'|`[^`\n]* [^`\n]*`"""
-_PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]+"""
+_QUOTED_TOKEN = r"""(?<=["'`<])[\w./~@+-]++(?=\\?["'`])"""
+_QUOTED_TEXT = r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`"""
+_PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]++"""
 
-_GAP = r"""[\s\0"'`,\[\]\\]{1,20}"""
+_GAP = r"""[\s\0"'`,\[\]\\]{1,80}+"""
 _GATEPOST = r"gatepost(?:\.exe|\.__main__|\.cli|(?:@|==)[\w.]{1,20})?"
 _GOVERNING_VERB = (
     r"(?:trust|untrust|init|approve|exec|checkpoint|undo|rewind|install|uninstall|launch|doctor|import|hook"
-    rf"|redact|keys|mcp|serve|\$|rules{_GAP}(?!list))"
+    rf"|redact|keys|mcp|serve|rules{_GAP}(?:add|remove|check|suggest))"
 )
 # Words are joined by NUL. Inside one word, only the start of a command counts, so that prose does not.
 _STARTS_GATEPOST = (
-    rf"""(?:[\0\n;&|("'`/]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,20}}{_GATEPOST}{_GAP}"""
-    rf"(?:--?[\w=-]{{1,40}}{_GAP}){{0,5}}{_GOVERNING_VERB}(?![a-z]*[./_-]|(?<!\$)(?<![\s\0\"',])[a-z])"
+    rf"""(?:[\0\n;&|("'`]|bin/|scripts[/\\]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,80}}+{_GATEPOST}{_GAP}"""
+    rf"(?:--?[\w=-]{{1,40}}+{_GAP}){{0,5}}+{_GOVERNING_VERB}(?![\w./-])"
 )
-_REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}{_GAP}){{0,20}}{_GATEPOST}(?![\w./-])"
+_REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}+{_GAP}){{0,20}}{_GATEPOST}(?![\w./-])"
 _IMPORTS_GATEPOST = r"""(?:\bimport\s+|\bfrom\s+|(?:_module|__import__)\(["'])gatepost\.(?:cli|store|__main__)\b"""
 _RUNS_GATEPOST = r"""run_module\(["']gatepost\b|\bfrom\s+gatepost\s+import\s+(?:cli|store|__main__)\b"""
 
@@ -67,7 +67,8 @@ def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
     note_governing([code], found)
     tokens = dict.fromkeys(token for token in re.findall(_QUOTED_TOKEN, code) if _looks_like_a_path(token))
     for text in re.findall(_QUOTED_TEXT, code):
-        tokens.update(dict.fromkeys(re.findall(_PATH_IN_TEXT, text)))
+        if " " in text and ("." in text or "/" in text):
+            tokens.update(dict.fromkeys(re.findall(_PATH_IN_TEXT, text)))
     if len(tokens) > PATHS_IN_CODE:
         found.opaque(f"runs code that names more than {PATHS_IN_CODE} paths", over_limit=True)
     for token in list(tokens)[:PATHS_IN_CODE]:
@@ -82,7 +83,7 @@ def _looks_like_a_path(token: str) -> bool:
 
 def note_governing(words: Sequence[Word], found: Findings) -> None:
     """Flags words that would start Gatepost to change its rules or state, or would uninstall it."""
-    text = "\0" + "\0".join(word if isinstance(word, str) else "$" for word in words).lower()
+    text = "\0" + "\0".join(map(shown, words)).lower()
     if "gatepost" not in text:
         return
     if re.search(f"{_STARTS_GATEPOST}|{_IMPORTS_GATEPOST}|{_RUNS_GATEPOST}", text):

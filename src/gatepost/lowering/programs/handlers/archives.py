@@ -10,8 +10,13 @@ from gatepost.model.words import Unknown, Word, shown
 
 
 def tar(arguments: Arguments, found: Findings) -> None:
-    words = arguments.words
-    if len(words) > 1 and isinstance(words[1], str) and words[1].isalpha():
+    first = arguments.words[1] if len(arguments.words) > 1 else "-"
+    if isinstance(first, Unknown) and not first.prefix.startswith("-"):
+        found.could_be_anything(first)
+    elif isinstance(first, str) and not first.startswith("-"):
+        if not first.isalnum() or len(first) > len(arguments.spec.options):
+            found.could_be_anything(Unknown(first))
+            return
         respelled = parse(arguments.spec, _with_dashes(arguments))
         found.flags.update(respelled.flags)
         apply_spec(respelled, found)

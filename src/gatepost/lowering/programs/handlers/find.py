@@ -65,6 +65,9 @@ def describe(arguments: Arguments, found: Findings) -> None:
     expression.read()
     if "-files0-from" in found.flags:
         tops = (Unknown("the paths in its -files0-from"),)
+    if len(expression.uses) > limits.NESTING or len(tops) * (len(words) - end) > 10 * limits.PATHS_PER_CALL:
+        found.opaque("gives find more actions and folders than Gatepost follows", over_limit=True)
+        return
     follows_links = "-L" in words[:start] or "-follow" in found.flags
     for use in expression.uses:
         tree = _tree(use.known, expression.max_depth, follows_links)
@@ -104,13 +107,17 @@ def _from(top: Word, tree: Tree, found: Findings) -> Tree:
 
 
 def _start(use: _Use, tops: tuple[Word, ...], tree: Tree, found: Findings) -> None:
-    within = tuple((path, _from(top, tree, found)) for top in tops if (path := found.path(top)))
-    entry = Unknown("{}", splits=use.takes_many, within=within if len(within) == len(tops) else ())
-    words = [entry if word == "{}" else _with_entry(word) for word in use.command]
-    if words:
-        found.accounted.update(use.command)
-        nested = found.setting(words, use.place + 1)
-        found.nested.append(nested._replace(cwd=None) if use.word.endswith("dir") else nested)
+    """Tops that start alike share a command, whose `{}` is then known not to start like an option."""
+    in_own_folder = use.word.endswith("dir")
+    alike: dict[str, list[Word]] = {}
+    for top in tops:
+        alike.setdefault(top[:1] if isinstance(top, str) and not in_own_folder else "", []).append(top)
+    found.accounted.update(use.command)
+    for start, group in alike.items() if use.command else ():
+        within = tuple((path, _from(top, tree, found)) for top in group if (path := found.path(top)))
+        entry = Unknown("{}", start, use.takes_many, within=within if len(within) == len(group) else ())
+        nested = found.setting([entry if word == "{}" else _with_entry(word) for word in use.command], use.place + 1)
+        found.nested.append(nested._replace(cwd=None) if in_own_folder else nested)
 
 
 def _with_entry(word: Word) -> Word:

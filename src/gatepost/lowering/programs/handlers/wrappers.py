@@ -70,6 +70,7 @@ def shell(arguments: Arguments, found: Findings) -> None:
     if (
         arguments.unlisted
         or not _INERT_SHELL_SETTINGS.issuperset(arguments.values("-o"))
+        or any(len(given.places) == 1 for given in arguments.given("-o"))  # bash reads `-oc` as `-c -o`.
         or shown(first).startswith("+")
         or (first == "-" and len(operands) > 1)
     ):
