@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from gatepost.cli.keys import app
+from gatepost.model.errors import GatepostError
+from gatepost.secrets.keys import Keys
+from tests.support.keyrings import MemoryKeyring
+
+
+@pytest.fixture(autouse=True)
+def backend(monkeypatch):
+    memory = MemoryKeyring()
+    monkeypatch.setattr("keyring.get_keyring", lambda: memory)
+    return memory
+
+
+def keys(*arguments, typed=None):
+    return CliRunner().invoke(app, arguments, input=typed, catch_exceptions=False)
+
+
+def test_a_piped_key_is_saved_and_never_shown():
+    outputs = [keys("set", "my_key", typed=b"\xef\xbb\xbfhunter2\r\n"), keys("list"), keys("list", "--json")]
+    assert Keys().lookup("MY_KEY") == "hunter2"
+    assert not any("hunter2" in result.output for result in outputs)
+    rows = dict(line.split(maxsplit=1) for line in outputs[1].output.splitlines())
+    assert (rows["MY_KEY"], rows["OPENAI_API_KEY"]) == ("set", "not set")
+    assert {"name": "MY_KEY", "set": True} in json.loads(outputs[2].output)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [(b"\n", "empty"), ("key".encode("utf-16"), "not UTF-8"), pytest.param(b"x" * 70_000, "longer", id="long")],
+)
+def test_bad_input_keeps_the_old_key(typed, cause):
+    Keys().set("A", "old")
+    with pytest.raises(GatepostError, match=cause):
+        keys("set", "A", typed=typed)
+    assert Keys().lookup("A") == "old"
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "left"), [([], "n\n", "old"), ([], "", "old"), ([], "y\n", None), (["--yes"], "", None)]
+)
+def test_removing_needs_a_yes(flags, typed, left):
+    Keys().set("A", "old")
+    assert keys("remove", "A", *flags, typed=typed).exit_code == (1 if left else 0)
+    assert Keys().lookup("A") == left
+
+
+def test_removing_a_key_that_is_not_set_says_so():
+    assert keys("remove", "A").output == "A was not set.\n"
