@@ -14,14 +14,24 @@ from gatepost.secrets.redaction import Redactor
 
 LEAST_MB_A_SECOND = 20
 CHUNK_BYTES = 64 * 1024
-HOSTILE_UNITS = ("TOKEN=;", "a=", "KEY='", "sk-", "eyJ-", "://a:", "-----BEGIN " + "PRIVATE KEY-----", "Bearer ")
+HOSTILE_UNITS = (
+    "TOKEN=;",
+    "a=",
+    "KEY='",
+    "sk-",
+    "eyJ-",
+    "://a:",
+    "-----BEGIN " + "PRIVATE KEY-----",
+    "Authorization:",
+    "Cookie: ",
+)
 # The hook has loaded these modules before it redacts.
 COLD_PROGRAM = """
 import json, re, time, typing, gatepost.model.variables
-start = time.perf_counter()
+start = time.process_time()
 from gatepost.secrets.redaction import Redactor
 Redactor().redact("git commit -m 'Mend the parser' && npm test")
-print(time.perf_counter() - start)
+print(start, time.process_time() - start)
 """
 
 
@@ -42,16 +52,13 @@ def stream(data):
 
 
 def cold_seconds():
-    """The medians of a bare interpreter's whole start, and of importing and redacting one line."""
+    """The median processor time before the import, and for importing and redacting one line."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-        bare, redacting = [], []
-        for _ in range(21):
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-S", "-c", ""], env=environment, check=True)
-            bare.append(time.perf_counter() - start)
-            redacting.append(float(subprocess.check_output([sys.executable, "-c", COLD_PROGRAM], env=environment)))
-    return statistics.median(bare), statistics.median(redacting)
+        runs = [
+            subprocess.check_output([sys.executable, "-c", COLD_PROGRAM], env=environment).split() for _ in range(21)
+        ]
+    return [statistics.median(map(float, column)) for column in zip(*runs, strict=True)]
 
 
 def main():
@@ -64,13 +71,13 @@ def main():
         "source text, streamed": streamed,
         "with one user pattern": megabytes_a_second(Redactor(patterns=[r"corp-\d{8}"]).redact, text),
         "slowest hostile text": min(
-            megabytes_a_second(Redactor().redact, unit * (200_000 // len(unit))) for unit in HOSTILE_UNITS
+            megabytes_a_second(stream, f"{unit * (CHUNK_BYTES // len(unit) - 1)}\n".encode()) for unit in HOSTILE_UNITS
         ),
     }
     for name, speed in speeds.items():
         print(f"{name:24}{speed:6.1f} MB/s {one_pass / speed:6.2f} x the time of one regular expression's pass")
-    bare, cold = cold_seconds()
-    print(f"{'import and one line':24}{cold * 1000:6.1f} ms   {cold / bare:6.2f} x a bare interpreter's start")
+    start, cold = cold_seconds()
+    print(f"{'import and one line':24}{cold * 1000:6.1f} ms   {cold / start:6.2f} x the process's start")
     return 0 if min(whole, streamed) >= LEAST_MB_A_SECOND else 1
 
 

@@ -26,7 +26,9 @@ _VALUE = rf"""(?:\\?(["'])({_QUOTED})\\?\1|({_BARE}++))"""
 _UNFINISHED_VALUE = rf"""(\\?["'][^"'\n]*+|{_BARE}*+)"""
 
 _CREDENTIAL = r"[\w.~+/=:-]"
-_HAS_DIGIT = r"(?=[A-Za-z_.~+/=:-]{0,40}[0-9])"
+_NO_DIGIT_YET = r"[A-Za-z_.~+/=:-]{0,40}"
+_HAS_DIGIT = f"(?={_NO_DIGIT_YET}[0-9])"
+_NOT_A_TYPE = r"(?<!Key)(?<!Token)(?<!Types)(?![(\[])"
 _HEADER_GAP = r"""\\?["']?\]? ?[:=] {0,4}\\?["']?"""
 _SCHEME = r"(?i:basic|bearer|token|bot|api-?key|key|negotiate|ntlm|oauth) {1,4}"
 _COOKIE = r"[\w.-]{1,100}=[\w.%+/=:-]*+"
@@ -92,7 +94,7 @@ LABELLED_SHAPES = (
     _labelled("=", f"(?!=){_VALUE}", _UNFINISHED_VALUE, _assigns_secret, r"(?<=[A-Z0-9_denty]=)"),
     _labelled(
         ": ",
-        f"""["']?{_HAS_DIGIT}({_CREDENTIAL}{{6,}}+)(?![(\\[])""",
+        f"""["']?{_HAS_DIGIT}({_CREDENTIAL}{{6,}}+){_NOT_A_TYPE}""",
         f"""["']?({_CREDENTIAL}*+)""",
         _is_secret_header_or_setting,
         "(?<=[A-Zdenty]: )",
@@ -109,11 +111,11 @@ LABELLED_SHAPES = (
         _labelled(
             keyword,
             f"{_HEADER_GAP}(?:{_SCHEME}({_CREDENTIAL}{{3,}})|{_HAS_DIGIT}({_CREDENTIAL}{{12,}}))",
-            rf"""[\\"'\] :=]{{0,12}}+|{_HEADER_GAP}((?:{_SCHEME})?{_CREDENTIAL}*+)""",
+            rf"""[\\"'\] :=]{{0,12}}+|{_HEADER_GAP}((?:{_SCHEME}|{_HAS_DIGIT}){_CREDENTIAL}*+|{_NO_DIGIT_YET})""",
         )
         for keyword in ("uthorization", "UTHORIZATION")
     ),
-    _labelled("ookie: ", f"({_COOKIE}(?:; {_COOKIE})*+)", r"([\w.%+/=:; -]*+)"),
+    _labelled("ookie: ", f"({_COOKIE}(?:; {_COOKIE})*+)", rf"((?:{_COOKIE}; )*+(?:{_COOKIE};?|[\w.-]{{0,100}}))"),
     *(
         # Help texts put a word in capitals after the flag.
         _labelled(f"--{flag} ", rf"(?![-\[]|[A-Z_]++(?!{_BARE})){_VALUE}", _UNFINISHED_VALUE)

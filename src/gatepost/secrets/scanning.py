@@ -36,9 +36,12 @@ class Window:
 
 def _long_words(text: str) -> str:
     plain = text.encode("ascii", "replace")
-    outline = plain.translate(bytes.maketrans(_WORD_BYTES, b"w" * len(_WORD_BYTES)))
-    words = re.finditer(b"w" * LONG_WORD + b"w*", outline)
-    return b" ".join([plain[word.start() : word.end()] for word in words]).decode()
+    outline = plain.translate(bytes(ord("w" if byte in _WORD_BYTES else " ") for byte in range(256))) + b" "
+    words, end = [], 0
+    while (start := outline.find(b"w" * LONG_WORD, end)) >= 0:
+        end = outline.find(b" ", start)
+        words.append(plain[start:end])
+    return b" ".join(words).decode()
 
 
 def whole_match(match: re.Match[str]) -> Iterable[Span]:

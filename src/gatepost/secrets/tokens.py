@@ -64,6 +64,12 @@ def _starts_word(text: str, index: int) -> bool:
     return is_colour_code or before[-2:-1] == "\\" or before[-3:-2] == "%"
 
 
+def _starts_hyphenated_word(text: str, index: int) -> bool:
+    """For shapes that can fail late: trying one after each hyphen of a long word would take quadratic time."""
+    is_shell_default = text.endswith(":-", 0, index)
+    return _starts_word(text, index) and (is_shell_default or not text.endswith(("-", "_"), 0, index))
+
+
 _KEY_LABEL = r"[ A-Z0-9]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _CUT_KEY_LABEL = r"[ A-Z0-9]{0,50}-{0,4}"
 _BEFORE_KEY_END = r"(?s:(?!-----END).)"
@@ -92,15 +98,20 @@ TOKEN_SHAPES = (
         for prefix in prefixes.split()
     ),
     # Many providers copy this prefix. The unbroken run tells a key from `sk-learn-2024-and-its-friends`.
-    _token("sk-", rf"(?={_URL_SAFE}{{0,60}}?{_ALPHANUMERIC}{{16}}){_URL_SAFE}{{20,}}", f"{_URL_SAFE}*+"),
+    _token(
+        "sk-",
+        rf"(?={_URL_SAFE}{{0,60}}?{_ALPHANUMERIC}{{16}}){_URL_SAFE}{{20,}}",
+        f"{_URL_SAFE}*+",
+        _starts_hyphenated_word,
+    ),
     # SendGrid.
     _token("SG.", rf"{_URL_SAFE}{{20,30}}\.{_URL_SAFE}{{30,}}", rf"{_URL_SAFE}{{0,30}}+(?:\.{_URL_SAFE}*+)?"),
-    # A JSON Web Token. Trying one after each hyphen of a long word would take quadratic time.
+    # A JSON Web Token.
     _token(
         "eyJ",
         rf"{_URL_SAFE}{{8,}}+(?:\.{_URL_SAFE}{{8,}}+){{2,4}}",
         rf"{_URL_SAFE}*+(?:\.{_URL_SAFE}*+){{0,4}}",
-        lambda text, index: _starts_word(text, index) and text[index - 1 : index] not in ("-", "_"),
+        _starts_hyphenated_word,
     ),
 )
 
