@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import ssl
 import threading
 import time
 import tracemalloc
@@ -34,7 +35,9 @@ class PretendNetwork(httpx.AsyncBaseTransport):
         return httpx.Response(200, stream=httpx.ByteStream(b"hello"))
 
     def fetch(self, url, resolver=lambda _: [PUBLIC_ADDRESS], **options):
-        return Fetcher(resolver=resolver, transport=self, **options).fetch(url)
+        return Fetcher(resolver=resolver, transport=self, tls=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), **options).fetch(
+            url
+        )
 
 
 def test_a_page_is_fetched_by_its_name(site):

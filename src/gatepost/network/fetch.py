@@ -82,9 +82,7 @@ class Fetcher:
             checked_addresses, permits=permits, private_hosts=tuple(private_hosts), resolver=resolver
         )
         self._limits = limits
-        # A bare transport knows no proxies, .netrc or cookies. It would pool connections by address, and so
-        # reuse one for a name that its certificate was never checked against.
-        self._open_transport = partial(httpx.AsyncHTTPTransport, verify=tls or True)
+        self._tls = tls or httpx.create_ssl_context()
         self._transport = transport
 
     def fetch(
@@ -111,8 +109,10 @@ class Fetcher:
         hop = first
         for _ in range(self._limits.redirects + 1):
             addresses = await run_sync(self._addresses_of, hop.destination, abandon_on_cancel=True)
+            # A bare transport knows no proxies, .netrc or cookies. Each hop gets its own, since one would pool
+            # connections by address and reuse them for a name that the certificate was never checked against.
             async with (
-                self._transport or self._open_transport() as transport,
+                self._transport or httpx.AsyncHTTPTransport(verify=self._tls) as transport,
                 aclosing(await _send(hop, addresses, transport)) as response,
             ):
                 if response.status_code not in _REDIRECT_STATUSES or "Location" not in response.headers:
