@@ -41,13 +41,22 @@ class Scratch:
         return path
 
     def git(self, *arguments, cwd=None, check=True):
-        done = subprocess.run(
+        """What git prints, or None if it fails and `check` is off."""
+        done = self._run(arguments, cwd)
+        assert not (check and done.returncode), done.stderr
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def output(self, *arguments):
+        """All that git prints, whether or not it fails."""
+        done = self._run(arguments, None)
+        return os.fsdecode(done.stderr + done.stdout)
+
+    def _run(self, arguments, cwd):
+        return subprocess.run(
             [require("git"), *map(str, arguments)],
             cwd=cwd or self.project,
-            env=self.environment,
+            env={**self.environment, "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=60,
         )
-        assert not (check and done.returncode), done.stderr
-        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")

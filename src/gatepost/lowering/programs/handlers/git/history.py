@@ -5,7 +5,7 @@ import re
 from gatepost.lowering.programs.arguments import Arguments, parse
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.handlers.git import pathspecs
-from gatepost.lowering.programs.handlers.git.program import certainly, changes
+from gatepost.lowering.programs.handlers.git.program import certainly, changes, read_from_top
 from gatepost.lowering.programs.roles import apply_spec
 from gatepost.lowering.programs.spec import Syntax
 from gatepost.model import paths
@@ -26,12 +26,14 @@ def like_log(arguments: Arguments, found: Findings) -> None:
     """Reads the words of a subcommand that takes the options of `git log` besides its own."""
     log, own = arguments.specs[0].subcommands["log"](), arguments.spec
     above = arguments.specs[-2].options
-    options = {**log.options, **{name: option for name, option in own.options.items() if above.get(name) is not option}}
+    added = {name: option for name, option in own.options.items() if above.get(name) is not option}
+    options = {**own.options, **log.options, **added}
     spec = own._replace(syntax=Syntax.GNU, options=options, handler=log.handler, number_option="--max-count")
     reread = parse(spec, (arguments.verb, *arguments.operands))
     found.flags.update(reread.flags, reread.unlisted)
     found.accounted.update(given.word for given in reread.options)
     apply_spec(reread, found)
+    read_from_top(reread, found)
 
 
 def reflog(arguments: Arguments, found: Findings) -> None:
@@ -51,7 +53,9 @@ def log(arguments: Arguments, found: Findings) -> None:
         if len(given.places) > 1 and re.match(r"-[-L]", shown(given.values[0])):
             found.could_be_anything(Unknown(shown(given.values[0])))
     if name == "blame":
-        for word in named if arguments.before_dashes is None else arguments.operands[arguments.before_dashes :]:
+        # `git blame -- FILE REVISION` and `git blame FILE --` are both accepted.
+        named = pathspecs.split_revisions(arguments._replace(before_dashes=None), found)[1]
+        for word in named:
             found.access(Action.READ, word)
         return
     for word in arguments.values("-L"):
@@ -126,7 +130,7 @@ def _compares_files(arguments: Arguments, found: Findings) -> bool:
     """Given two paths, `git diff` acts as with `--no-index` if either is outside the work tree."""
     if arguments.has("--no-index"):
         return True
-    if len(arguments.operands) != 2 or not all(pathspecs.exists(word, found) for word in arguments.operands):
+    if len(arguments.operands) != 2:
         return False
     top = pathspecs.top(found)
     places = (found.path(word) for word in arguments.operands)

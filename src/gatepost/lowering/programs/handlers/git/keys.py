@@ -1,34 +1,24 @@
 """Tells git config keys that are inert from those that could name a program."""
 
-import os
-from functools import cache
-from typing import NamedTuple
-
+from gatepost.lowering.programs.handlers.git.inert_keys import WITH_AN_ADDRESS, WITH_ANY_VALUE, WITH_THESE_VALUES
 from gatepost.lowering.programs.handlers.git.remotes import Transport, transport_of
-
-
-class _InertKeys(NamedTuple):
-    any_value: dict[str, str]
-    address: dict[str, str]
-    values: dict[str, list[str]]
 
 
 def is_inert(key: str, value: str | None) -> bool:
     """Whether setting the key is harmless. A value of None is one that is not known."""
     group, variable = _parts(key)
-    keys = _inert_keys()
-    if not {variable, "*"}.isdisjoint(keys.any_value.get(group, "").split()):
+    if not {variable, "*"}.isdisjoint(WITH_ANY_VALUE.get(group, "").split()):
         return True
     if value is None:
         return False
     if holds_address(key):
         return transport_of(value) is not Transport.HELPER
-    return any(value in keys.values.get(name, ()) for name in (key, f"{group}.{variable}", f"{group}.*"))
+    return any(value in WITH_THESE_VALUES.get(name, ()) for name in (key, f"{group}.{variable}", f"{group}.*"))
 
 
 def holds_address(key: str) -> bool:
     group, variable = _parts(key)
-    return variable in _inert_keys().address.get(group, "").split()
+    return variable in WITH_AN_ADDRESS.get(group, "").split()
 
 
 def is_credential(key: str) -> bool:
@@ -48,11 +38,3 @@ def _parts(key: str) -> tuple[str, str]:
     section, _, rest = key.lower().partition(".")
     _, has_subsection, variable = rest.rpartition(".")
     return f"{section}.*" if has_subsection else section, variable
-
-
-@cache
-def _inert_keys() -> _InertKeys:
-    import tomllib
-
-    with open(os.path.join(os.path.dirname(__file__), "inert_keys.toml"), "rb") as file:
-        return _InertKeys(**tomllib.load(file))

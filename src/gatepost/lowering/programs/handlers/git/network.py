@@ -77,10 +77,24 @@ def note_address(address: Word, found: Findings, *, may_receive: bool = False) -
         found.connect(as_url(address))
     elif transport is Transport.HELPER:
         found.opaque(f"runs the program that the address {excerpt(address)} names", address)
-    elif "/" not in address and address[:1] != "~" and not any(map(found.is_folder, (address, f"{address}.git"))):
+    elif _is_remote_name(address, found):
         found.connect()
     else:
-        path = local_path(address)
-        found.access(Action.READ, found.view.home + path[1:] if path.startswith("~/") else path)
+        found.access(Action.READ, _local_repository(address, found))
         if may_receive:
             found.opaque(f"lets a push run the hooks of the repository at {excerpt(address)}", address)
+
+
+def _is_remote_name(address: str, found: Findings) -> bool:
+    if "/" in address or address.startswith("~"):
+        return False
+    if found.command.remote or found.cwd is None:
+        return True
+    return not any(pathspecs.exists(pathspecs.from_top(name, found), found) for name in (address, f"{address}.git"))
+
+
+def _local_repository(address: str, found: Findings) -> Word:
+    path = local_path(address)
+    if path.startswith("~"):
+        return found.view.home + path[1:] if path.startswith("~/") else Unknown(path)
+    return path if paths.is_absolute(path) else pathspecs.from_top(path, found)

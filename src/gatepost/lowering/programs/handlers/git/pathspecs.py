@@ -93,7 +93,7 @@ def top(found: Findings) -> str | None:
 
 def from_top(path: str, found: Findings) -> Word:
     folder = top(found) or found.cwd
-    return Unknown(path) if folder is None else paths.collapse(f"{folder}/{path}")
+    return Unknown(path) if folder is None else f"{folder}/{path}".removesuffix("/")
 
 
 def _is_top(path: Word, found: Findings) -> bool:

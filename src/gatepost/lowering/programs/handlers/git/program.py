@@ -3,6 +3,8 @@
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.handlers.git.hooks import hooks_fired
+from gatepost.lowering.programs.handlers.git.pathspecs import from_top, top
+from gatepost.lowering.programs.spec import Role
 from gatepost.model import paths
 from gatepost.model.effects import Action, Nature
 from gatepost.model.text import excerpt
@@ -30,6 +32,7 @@ def describe(arguments: Arguments, found: Findings) -> None:
         found.opaque("runs in a repository that is not known")
     found.repository(hooks_fired(verbs, skips_checks=certainly(arguments, "--no-verify")), git_dir)
     note_place(arguments, found)
+    read_from_top(arguments, found)
 
 
 def certainly(arguments: Arguments, *spellings: str) -> bool:
@@ -44,6 +47,14 @@ def note_place(arguments: Arguments, found: Findings) -> None:
         path = found.path(folder)
         if path and not paths.is_inside(found.view.real(path), found.view.real(found.view.project)):
             found.access(action, found.view.real(path))
+
+
+def read_from_top(arguments: Arguments, found: Findings) -> None:
+    """git moves to the top of the work tree first, and some options, such as `blame --contents`, start from there."""
+    for given in arguments.options:
+        for word in given.values if Role.READ in given.option.roles else ():
+            if isinstance(word, str) and word != "-" and not paths.is_absolute(word) and top(found) != found.cwd:
+                found.access(Action.READ, from_top(word, found))
 
 
 def changes(arguments: Arguments, found: Findings) -> None:
