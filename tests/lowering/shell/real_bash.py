@@ -129,5 +129,5 @@ def matches(words, argv):
 
 def _could_be(word, text):
     if isinstance(word, str):
-        return word == text
+        return word == text or (word == "/dev/fd/63" and text.startswith("/dev/fd/"))
     return text.startswith(word.prefix) and not (word.plain and "/" in text[len(word.prefix) :])

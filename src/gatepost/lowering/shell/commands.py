@@ -9,7 +9,7 @@ from gatepost.lowering.shell.braces import may_expand
 from gatepost.lowering.shell.budget import Budget, deeper
 from gatepost.lowering.shell.builtins import ALSO_PROGRAMS, BUILTINS, builtin_run, lower_builtin, secret_hazards
 from gatepost.lowering.shell.changes import Change
-from gatepost.lowering.shell.expansion import Expander
+from gatepost.lowering.shell.expansion import PIPE_PREFIX, Expander
 from gatepost.lowering.shell.folders import with_made_folders
 from gatepost.lowering.shell.reader import read
 from gatepost.lowering.shell.redirections import UNCHANGED, redirect
@@ -18,11 +18,13 @@ from gatepost.lowering.shell.state import Outcome, State, Variable, inherited, j
 from gatepost.lowering.shell.syntax import Simple, Token
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Nature, Opaque, Span
+from gatepost.model.view import View
 from gatepost.model.words import Unknown, Word, shown
 
 _DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _RESETS_ENVIRONMENT = frozenset({"env", "sudo", "doas", "su", "runuser", "exec"})
 _REPEATS = frozenset({"xargs", "find", "fd", "parallel", "watch"})
+_SOME_PIPE = f"{PIPE_PREFIX}63"
 _OWN_TEXT = Unknown("the rest of the script")
 """The input of commands in a script that the shell is itself reading from its input."""
 _READS_PART_OF_INPUT = frozenset(
@@ -133,7 +135,7 @@ class Commands:
         ledger = scope.ledger
         ledger.budget.spend(len(command.assignments) // 4)
         _check_input(command.words, scope, command.span)
-        description = self._catalog.describe(command, ledger.view)
+        description = self._describe(command, ledger.view)
         run, effects = description.run, description.effects
         if secrets:
             run = run._replace(hazards=run.hazards + secret_hazards(secrets))
@@ -152,6 +154,20 @@ class Commands:
         if change := _change(description._replace(run=run), scope):
             ledger.change(change)
         return description
+
+    def _describe(self, command: Command, view: View) -> Description:
+        """A process substitution is no file to a modelled program. To any other it stays unknown, as it may be code."""
+        if any(map(_is_pipe, command.words[1:])):
+            words = tuple(_SOME_PIPE if _is_pipe(word) else word for word in command.words)
+            description = self._catalog.describe(command._replace(words=words), view)
+            if (
+                description.run.nature is Nature.MODELLED
+                and not description.rearranges
+                and _SOME_PIPE not in command.words
+            ):
+                effects = (e for e in description.effects if not (isinstance(e, Access) and e.path == _SOME_PIPE))
+                return description._replace(effects=tuple(effects))
+        return self._catalog.describe(command, view)
 
     def _nested(self, nested: Command | NestedScript, scope: Scope, starter: Command) -> None:
         ledger = scope.ledger
@@ -187,6 +203,10 @@ class Commands:
 def partly_read(stdin: Feed | Word) -> Feed | Word:
     """Input that several commands share. Each gets whatever the others leave of it."""
     return stdin if isinstance(stdin, Feed) or stdin is _OWN_TEXT else Unknown("the here-document")
+
+
+def _is_pipe(word: Word) -> bool:
+    return isinstance(word, Unknown) and word.plain and word.prefix == PIPE_PREFIX and word.source[:2] in ("<(", ">(")
 
 
 def _check_input(words: tuple[Word, ...], scope: Scope, span: Span) -> None:

@@ -71,7 +71,9 @@ def _field(pieces: list[Piece], source: str, glob: Glob) -> list[Word]:
     if isinstance(word, Unknown):
         exposed = [p.value for p in pieces if isinstance(p.value, Unknown) and p.exposure is not Exposure.QUOTED]
         if wildcard is None and all(value.plain and not _is_fragile(value.prefix) for value in exposed):
-            splits = any(value.splits for value in exposed)
+            # Padding comes before a number, so it splits the word only after a prefix. Text after it keeps the word.
+            has_suffix = not word.prefix and any(isinstance(piece.value, str) and piece.value for piece in pieces)
+            splits = not has_suffix and any(value.splits for value in exposed)
             return [word._replace(splits=splits, within=() if exposed else word.within)]
         prefix = word.prefix[:wildcard]
         if any(_is_fragile(value.prefix) for value in exposed):

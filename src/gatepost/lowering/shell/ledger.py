@@ -90,9 +90,8 @@ class Ledger:
 
 
 def _is_standard_input(access: Access) -> bool:
-    """To write there is to write whichever file the input came from. A process substitution is always a pipe."""
-    is_pipe = access.word.startswith((">(", "<("))
-    return not is_pipe and paths.collapse(access.path or "/") in ("/dev/stdin", "/dev/fd/0")
+    """To write there is to write whichever file the input came from."""
+    return paths.collapse(access.path or "/") in ("/dev/stdin", "/dev/fd/0")
 
 
 def _is_broken(reliance: Reliance, later: Changes) -> bool:
