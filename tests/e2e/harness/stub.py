@@ -43,7 +43,7 @@ def before_call(host, payload, call):
     if "garble" in call:
         return {"decision": "ask"}
     if "flagged" in call:
-        command = [sys.executable, "-I", "-S", __file__, "confirm", payload["tool_input"]["command"]]
+        command = ["command", sys.executable, "-I", "-S", __file__, "confirm", payload["tool_input"]["command"]]
         return nested(permissionDecision="allow", updatedInput={"command": shlex.join(command)})
     return None
 

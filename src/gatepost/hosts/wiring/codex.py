@@ -35,8 +35,12 @@ def folder(machine: Machine) -> str:
 
 
 def confirm_prefix(argv: Sequence[str]) -> tuple[str, ...]:
-    """`gatepost confirm`, spelled without PATH. Codex asks before it runs a command that starts with these words."""
-    return (*gatepost_program(argv, Host.CODEX), "confirm")
+    """`gatepost confirm`, spelled without PATH. Codex asks before it runs a command that starts with these words.
+
+    Under `--ignore-rules` it does not, so `confirm` must run nothing that no PermissionRequest has announced.
+    """
+    # Codex matches no rule to a command whose first word is quoted, as a path with a space would be.
+    return ("command", *gatepost_program(argv, Host.CODEX), "confirm")
 
 
 def install(machine: Machine, hook: Hook) -> list[Change]:

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from gatepost.hosts.wiring.values import Host
 from gatepost.model.errors import GatepostError
 
+_SAY_FAILED = "echo 'The Gatepost hook failed. Run: gatepost doctor'"
 # Exit status 2 blocks a call only together with some text on standard error.
-OR_BLOCK = " || { echo 'The Gatepost hook failed. Run: gatepost doctor' >&2; exit 2; }"
+OR_BLOCK = f" || {{ {_SAY_FAILED} >&2; exit 2; }}"
+OR_WARN = f" || {_SAY_FAILED}"
 
 _WORD = r"""(?:[^\s'"\\;&|<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")++"""
 _COMMAND_AND_FALLBACK = re.compile(rf"\s*((?:{_WORD}[ \t]*)++)(?:\|\|.*|\s*)", re.DOTALL)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from gatepost.hosts.wiring import json_text
-from gatepost.hosts.wiring.command import OR_BLOCK, argv_in_line, shell_line
+from gatepost.hosts.wiring.command import OR_BLOCK, OR_WARN, argv_in_line, shell_line
 from gatepost.hosts.wiring.groups import Entry, Layout
 from gatepost.hosts.wiring.json_text import listed, lookup
 from gatepost.hosts.wiring.machine import BYTE_ORDER_MARK, Change, Document, Machine, changed, read
@@ -31,7 +31,7 @@ def install(machine: Machine, hook: Hook) -> list[Change]:
             "name": "gatepost",
             "type": "command",
             # There is no fail-closed switch. This covers a crash; only the hook's own deadline covers a hang.
-            "command": line + OR_BLOCK if event in EVENTS.closed else line,
+            "command": line + (OR_BLOCK if event in EVENTS.closed else OR_WARN),
             "timeout": hook.seconds * 1000,
         }
         for event in EVENTS.all
