@@ -28,7 +28,7 @@ def _lines(database: Database, difference: Difference, secret: set[str]) -> Iter
     if not difference.is_saved or digests[0] == digests[1]:
         return
     if any(digest in secret for digest in digests if digest):
-        yield "(content withheld: a secret file)"
+        yield "(content withheld)"
         return
     old, new = (database.get(digest) if digest else b"" for digest in digests)
     if b"\0" in old or b"\0" in new or max(len(old), len(new)) > _LARGEST_DIFF_BYTES:

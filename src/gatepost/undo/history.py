@@ -42,6 +42,8 @@ class History:
 
     def checkpoint(self, label: str = "") -> Checkpoint:
         """Save the whole project."""
+        if not os.path.isdir(self.project):
+            raise GatepostError(f"{self.project} is not a folder. Give the path of the project.")
         with self._open() as recorder:
             checkpoint = recorder.timeline.add_checkpoint(recorder.look_at_everything(), Occasion.REQUEST, label)
             self._prune_if_due(recorder, Budget())
@@ -204,7 +206,9 @@ class History:
     @contextmanager
     def _open_to_restore(self) -> Iterator[Recorder]:
         if not self._exists():
-            raise GatepostError(f"{self.project} has no history yet. `gatepost checkpoint` starts one.")
+            raise GatepostError(
+                f"{self.project} has no history yet. If the project's top is another folder, name it with --project."
+            )
         # A call that flooded the project must not bar the way back.
         limits = self._site.limits._replace(project_bytes=sys.maxsize)
         with self._open(site=self._site._replace(limits=limits)) as recorder:

@@ -94,10 +94,10 @@ class Recorder:
     def apply(self, plan: Plan) -> str:
         """Carry out a plan that has just been made. Returns the id of the checkpoint of the state that it left."""
         origin = Origin.UNDO if isinstance(plan.target, Change) else Origin.REWIND
-        summary = f"{origin} {plan.target.id}"
-        saved = self.timeline.add_checkpoint(self.timeline.known_tree(), Occasion.RESTORE, f"before {summary}").id
+        label = f"before {origin} {plan.target.id}"
+        saved = self.timeline.add_checkpoint(self.timeline.known_tree(), Occasion.RESTORE, label).id
         reach = Reach(tuple(step.path for step in plan.steps), anywhere=False)
-        author = Author(agent="gatepost", tool=origin, summary=summary)
+        author = Author(agent="gatepost", tool=origin, summary=plan.target.id)
         number = self.timeline.begin_call(f"restore {saved}", origin, author, reach, saved, exact=False)
         self.database.commit()
         way_back = f"The state before is saved: `gatepost rewind {saved}` returns to it."

@@ -1,0 +1,127 @@
+"""Changes, checkpoints and plans as lines of text and as JSON. The caller makes the lines printable."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from gatepost.undo.values import (
+    Author,
+    Change,
+    Checkpoint,
+    Difference,
+    Kind,
+    Obstacle,
+    Occasion,
+    Origin,
+    Plan,
+    is_folder,
+)
+
+_PATHS_PER_CHANGE = 10
+_STEPS_PER_PLAN = 100
+
+
+def change_lines(change: Change) -> Iterator[str]:
+    yield from _heading(change)
+    yield from _path_lines(change.differences, _PATHS_PER_CHANGE, ("created", "changed", "deleted"))
+
+
+def checkpoint_line(checkpoint: Checkpoint) -> str:
+    what = "message" if checkpoint.occasion is Occasion.MESSAGE else "checkpoint"
+    label = f"before {checkpoint.label}" if checkpoint.occasion is Occasion.CALL else checkpoint.label
+    warning = "" if checkpoint.saved else "  (not saved in time)"
+    return f"{checkpoint.id}  {_clock(checkpoint.time)}  {what}{f': {label}' if label else ''}{warning}"
+
+
+def plan_lines(plan: Plan) -> Iterator[str]:
+    if isinstance(plan.target, Change):
+        first, *rest = _heading(plan.target)
+        yield from (f"Undo {first}", *rest)
+    else:
+        yield f"Rewind to {checkpoint_line(plan.target)}"
+    if not plan.conflicts:
+        yield from _path_lines(plan.steps, _STEPS_PER_PLAN, ("restore", "revert", "delete"))
+    for word, obstacles in (("conflict", plan.conflicts), ("leave", plan.left_alone)):
+        yield from _at_most(_STEPS_PER_PLAN, [f"    {word:9}{path}: {reason}" for path, reason in obstacles])
+
+
+def change_json(change: Change) -> dict[str, object]:
+    return {
+        "id": change.id,
+        "time": _timestamp(change.time),
+        "origin": change.origin,
+        "authors": [author._asdict() for author in change.authors],
+        "certain": change.certain,
+        "undone": change.undone,
+        "files": [_difference_json(difference) for difference in change.differences],
+    }
+
+
+def checkpoint_json(checkpoint: Checkpoint) -> dict[str, object]:
+    return {**checkpoint._asdict(), "time": _timestamp(checkpoint.time)}
+
+
+def plan_json(plan: Plan, saved: str | None) -> dict[str, object]:
+    return {
+        "saved": saved,
+        "target": plan.target.id,
+        "steps": [_difference_json(step) for step in plan.steps],
+        "left_alone": list(map(Obstacle._asdict, plan.left_alone)),
+        "conflicts": list(map(Obstacle._asdict, plan.conflicts)),
+    }
+
+
+def _heading(change: Change) -> Iterator[str]:
+    first, *others = map(_author_words, change.authors) if change.authors else ["you"]
+    yield f"{change.id}  {_clock(change.time)}  {first}{'  (undone)' if change.undone else ''}"
+    yield from (f"    or {other}" for other in others)
+    if change.certain:
+        return
+    if change.origin is Origin.USER:
+        yield "    or a call that could not be recorded"
+    elif change.origin is not Origin.CALL:
+        yield "    (it may not have finished)"
+    elif not others:
+        yield "    or you: the call's start or end was not seen"
+
+
+def _author_words(author: Author) -> str:
+    who = "/".join(filter(None, (author.agent, author.subagent))) or "agent"
+    session = f" [{author.session}]" if author.session else ""
+    return f"{who}{session}  {': '.join(filter(None, (author.tool, author.summary)))}".rstrip()
+
+
+def _path_lines(differences: Sequence[Difference], limit: int, verbs: tuple[str, str, str]) -> list[str]:
+    """Deletions come first, since a long list is cut short."""
+    lines = []
+    for difference in sorted(differences, key=lambda difference: difference.after is not None):
+        path, before, after = difference
+        slash = "/" if is_folder(after or before) else ""
+        lines.append(f"    {_verb(difference, verbs):9}{path}{slash}{'' if difference.is_saved else '  (not saved)'}")
+    return _at_most(limit, lines)
+
+
+def _at_most(limit: int, lines: list[str]) -> list[str]:
+    return lines if len(lines) <= limit else [*lines[:limit], f"    and {len(lines) - limit:,} more; --json lists all"]
+
+
+def _verb(difference: Difference, verbs: tuple[str, str, str]) -> str:
+    created, changed, deleted = verbs
+    return created if difference.before is None else deleted if difference.after is None else changed
+
+
+def _difference_json(difference: Difference) -> dict[str, object]:
+    kinds = [entry.kind for entry in (difference.after, difference.before) if entry and entry.kind is not Kind.LEFT_OUT]
+    return {
+        "path": difference.path,
+        "action": _verb(difference, ("create", "change", "delete")),
+        "kind": kinds[0] if kinds else None,
+        "saved": difference.is_saved,
+    }
+
+
+def _clock(seconds: float) -> str:
+    return time.strftime("%b %d %H:%M:%S", time.localtime(seconds))
+
+
+def _timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -1,0 +1,204 @@
+"""`gatepost checkpoint`, `changes`, `undo` and `rewind`."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from gatepost.cli import timeline
+from gatepost.disk.projects import find_project
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import printable
+from gatepost.store.folders import Folders
+from gatepost.undo.history import History
+from gatepost.undo.values import Change, Checkpoint, Difference, Occasion, Plan
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
+Project = Annotated[str | None, typer.Option(help="The project's top folder. By default, the one around this folder.")]
+WithDiff = Annotated[bool, typer.Option("--diff", help="Show diffs. Those of secret and hidden files are withheld.")]
+
+
+def checkpoint(
+    label: Annotated[str, typer.Argument(help="A few words to know it by.")] = "",
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save the whole project, so that you can rewind to it.
+
+    Example: gatepost checkpoint "before the upgrade"
+    """
+    with _working(project) as history:
+        saved = history.checkpoint(label)
+    if as_json:
+        typer.echo(json.dumps({"id": saved.id}))
+    else:
+        _say([f"Saved {history.project} as {saved.id}. `gatepost rewind {saved.id}` returns to it."])
+
+
+def changes(
+    path: Annotated[str | None, typer.Argument(help="Only changes to this file or folder.")] = None,
+    session: Annotated[str | None, typer.Option(help="Only this session's changes.")] = None,
+    author: Annotated[str | None, typer.Option(help="Only this agent's or subagent's changes, or `user`.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many of the newest to show.")] = 50,
+    only_checkpoints: Annotated[bool, typer.Option("--checkpoints", help="List checkpoints, not changes.")] = False,
+    with_diff: WithDiff = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show who changed what, oldest first, with the messages and checkpoints in between.
+
+    Example: gatepost changes src/app.py --diff
+    """
+    if only_checkpoints and (path or author or with_diff):
+        raise typer.BadParameter("--checkpoints goes only with --session, --limit and --json.")
+    with _working(project) as history:
+        found = [] if only_checkpoints else _changes(history, path, session, author, limit)
+        marks = [mark for mark in history.checkpoints() if session in (None, mark.session)]
+    diff = _differ(history) if with_diff else None
+    if only_checkpoints:
+        events: list[Change | Checkpoint] = [*marks]
+    elif path or author or as_json:
+        events = [*found]
+    else:
+        events = [*found, *(mark for mark in marks if mark.occasion is not Occasion.CALL)]
+    events = sorted(events, key=lambda event: event.time)[-limit:]
+    if as_json:
+        typer.echo(json.dumps([_event_json(event, diff) for event in events]))
+        return
+    for event in events:
+        _say(timeline.change_lines(event) if isinstance(event, Change) else [timeline.checkpoint_line(event)])
+        if diff and isinstance(event, Change):
+            typer.echo(diff(event.differences))
+    if not events:
+        _say([f"Nothing {'like that ' if path or session or author else ''}is recorded for {history.project}."])
+
+
+def undo(
+    change: Annotated[str | None, typer.Argument(help="A change's id. By default, the agent's last change.")] = None,
+    file: Annotated[str | None, typer.Option(help="Take back only this file or folder of the change.")] = None,
+    dry_run: DryRun = False,
+    with_diff: WithDiff = False,
+    yes: Yes = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take back one change and keep later edits. It shows its plan, asks, and saves the present first.
+
+    Examples: gatepost undo; gatepost undo 3fa85c07d1 --file src/app.py
+    """
+    if file == "":
+        raise typer.BadParameter("--file is empty. Name a file, or leave it out to undo the whole change.")
+    with _working(project) as history:
+        plan = history.plan_undo(change, path=file and _absolute(file))
+    _restore(history, plan, dry_run=dry_run, with_diff=with_diff, yes=yes, as_json=as_json)
+
+
+def rewind(
+    target: Annotated[str, typer.Argument(metavar="ID", help="The id of a checkpoint, message or command's change.")],
+    dry_run: DryRun = False,
+    with_diff: WithDiff = False,
+    yes: Yes = False,
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Return the whole project to a checkpoint. It shows its plan, asks, and saves the present first.
+
+    Example: gatepost rewind 3fa85c07d1 --dry-run
+    """
+    with _working(project) as history:
+        plan = history.plan_rewind(target)
+    _restore(history, plan, dry_run=dry_run, with_diff=with_diff, yes=yes, as_json=as_json)
+
+
+def _restore(history: History, plan: Plan, *, dry_run: bool, with_diff: bool, yes: bool, as_json: bool) -> None:
+    """With --json the words go to standard error, so that a person who is asked still sees the plan."""
+    _say(timeline.plan_lines(plan), err=as_json)
+    if with_diff and not plan.conflicts:
+        typer.echo(_differ(history)(plan.steps), err=as_json)
+    saved = None
+    refusal = _why_impossible(plan) or (None if dry_run or yes or not plan.steps else _why_unwanted(history))
+    if not refusal and not dry_run:
+        with _working(history.project) as applying:
+            saved = applying.apply(plan)
+        done = f"Done. `gatepost rewind {saved}` returns to how it was." if plan.steps else "No file needed changing."
+        _say([done], err=as_json)
+    if as_json:
+        typer.echo(json.dumps(timeline.plan_json(plan, saved)))
+    if refusal:
+        _say([f"Nothing was changed. {refusal}"], err=True)
+        raise typer.Exit(1)
+
+
+def _why_impossible(plan: Plan) -> str | None:
+    if plan.conflicts:
+        return "Later work conflicts with this undo. Undo that first, undo the other files with --file, or rewind."
+    if isinstance(plan.target, Change) and plan.left_alone and not plan.steps:
+        return "No part of this change can be taken back. To undo an earlier one, give its id from `gatepost changes`."
+    return None
+
+
+def _why_unwanted(history: History) -> str | None:
+    if not sys.stdin.isatty():
+        return "There is no terminal to ask in; add --yes to go ahead."
+    return None if typer.confirm(f"Do this in {printable(history.project)}?", err=True) else "You said no."
+
+
+def _changes(history: History, path: str | None, session: str | None, author: str | None, limit: int) -> list[Change]:
+    path = path and _absolute(path)
+    try:
+        return history.changes(path=path, session=session, author=author, limit=limit)
+    except GatepostError as error:
+        # On a full disk, what is recorded can still be read.
+        recorded = history.changes(path=path, session=session, author=author, limit=limit, refresh=False)
+        _say([f"The latest changes may be missing. {error}"], err=True)
+        return recorded
+
+
+def _event_json(event: Change | Checkpoint, diff: Callable[[Sequence[Difference]], str] | None) -> dict[str, object]:
+    if isinstance(event, Checkpoint):
+        return timeline.checkpoint_json(event)
+    return timeline.change_json(event) | ({"diff": diff(event.differences)} if diff else {})
+
+
+def _differ(history: History) -> Callable[[Sequence[Difference]], str]:
+    from gatepost.cli.diffs import GuardedDiffs  # It loads the whole policy, which nothing else here needs.
+
+    return GuardedDiffs(history)
+
+
+def _absolute(path: str) -> str:
+    try:
+        return os.path.abspath(path)
+    except FileNotFoundError:
+        # The working folder may be the very thing to bring back. The shell still knows where it was.
+        if not os.path.isabs(former := os.environ.get("PWD", "")):
+            raise GatepostError("The working folder has been deleted. Give its full path with --project.") from None
+        return os.path.normpath(os.path.join(former, path))
+
+
+@contextmanager
+def _working(project: str | None) -> Iterator[History]:
+    """A project's history. On a terminal its progress shows while the block runs."""
+    project = _absolute(project) if project else find_project(_absolute("."))
+    state = Folders.find().state
+    if not sys.stderr.isatty():
+        yield History(project, state)
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn
+
+    columns = SpinnerColumn(), TextColumn("Saving the project: {task.completed:,} files seen")
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("", total=None)
+        yield History(project, state, progress=lambda seen: progress.update(task, completed=seen))
+
+
+def _say(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
+        typer.echo(printable(line), err=err)
