@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 import shlex
 
 import pytest
@@ -15,13 +16,14 @@ from gatepost.lowering.programs.spec import Syntax
 from gatepost.model.effects import Access, Action, Nature, Repository
 from tests.support.descriptions import CATALOG, describe
 
-READING = """status; diff; diff --stat HEAD~1; log -p; show; blame a.txt; grep one; ls-files -m; describe --always --dirty
+READING = """status; diff; diff --stat HEAD~1; log -p; show; blame a.txt; grep one; ls-files -m
+    describe --always --dirty
     branch -vv; tag; stash list; stash show -p; reflog; rev-parse HEAD; rev-list HEAD; shortlog HEAD; show-ref; fsck
     cat-file --filters HEAD:a.txt; ls-tree HEAD; worktree list; remote -v; ls-remote origin; clean -n; hash-object a.txt
     check-ignore a.txt; config user.name; submodule status; merge-base HEAD main; format-patch --stdout -1; notes list
     archive HEAD; symbolic-ref HEAD; for-each-ref; range-diff HEAD~1...HEAD; count-objects; merge-tree HEAD main"""
-CHANGING = """restore .; stash pop; add -A; commit -m x; commit --amend --no-edit; commit -n --allow-empty -m y; tag v1; branch other
-    switch other; checkout -b third; mv a.txt c.txt; rm --cached c.txt; reset --hard; clean -fd
+CHANGING = """restore .; stash pop; add -A; commit -m x; commit --amend --no-edit; commit -n --allow-empty -m y
+    tag v1; branch other; switch other; checkout -b third; mv a.txt c.txt; rm --cached c.txt; reset --hard; clean -fd
     checkout -- .; stash -u; revert --no-edit HEAD~1; cherry-pick side; merge --no-ff side
     rebase -f HEAD~1; push origin HEAD; push --no-verify origin v1; fetch origin; pull --rebase origin main
     worktree add ../tree; worktree remove -f ../tree; notes add -m x; gc --auto; branch -D other; update-ref refs/x HEAD
@@ -31,6 +33,10 @@ PROGRAM_KEYS = ("core.fsmonitor", "filter.x.clean", "filter.x.smudge", "diff.x.t
 
 def commands(text):
     return [command.strip() for command in text.replace("\n", ";").split(";")]
+
+
+def some(cases):
+    return cases if os.environ.get("GATEPOST_LONG_TESTS") else random.Random(1).sample(cases, 150)
 
 
 def described(scratch, command):
@@ -108,12 +114,31 @@ def test_a_named_file_whose_content_is_printed_is_read(scratch):
     names = "../keys/id.pem ../keys ../k* :/keys/id.pem :/*.pem :(top,icase)KEYS ../keys/i\\d.pem :(glob)../**/id.*"
     objects = "HEAD:keys/id.pem HEAD:../keys/id.pem :keys/id.pem :0:keys/id.pem HEAD^{/Add}:keys/id.pem keys/id.pem"
     printed = 0
-    for form, name in itertools.product(forms, f"{names} {objects}".split()):
+    for form, name in some(list(itertools.product(forms, f"{names} {objects}".split()))):
         words = ["-C", "src", *(word.replace("{}", name) for word in form.split())]
         if "canary" in scratch.output(*words):
             printed += 1
             assert reads(described(scratch, shlex.join(words)), secret), words
-    assert printed > 100
+    assert printed > 40
+
+
+def test_no_option_prints_a_file_that_is_only_listed(scratch):
+    scratch.git("add", secret := scratch.write("id.pem", "canary \n"))
+    scratch.git("commit", "-m", "Add a key")
+    options = CATALOG.spec("git").subcommands["log"]().options
+    flags = [name for name, option in options.items() if not option.roles or option.attached_only]
+    forms = (
+        "diff HEAD~1",
+        "diff --stat HEAD~1",
+        "show",
+        "show -s",
+        "log",
+        "format-patch --stdout -1",
+        "diff-tree HEAD",
+    )
+    lines = [f"{form} {flag} -- id.pem" for form in forms for flag in flags]
+    unread = [line for line in lines if not reads(described(scratch, line), secret)]
+    assert [line for line in some(unread) if "canary" in scratch.output(*line.split())] == []
 
 
 @pytest.mark.parametrize(
@@ -125,10 +150,15 @@ def test_a_named_file_whose_content_is_printed_is_read(scratch):
         ("grep x -- :!*keys", True),
         ("grep x -- *.txt", False),
         ("grep x src", False),
+        ("-C src grep x -- :/ :!*id.pem", True),
+        ("-C src grep x -- :!b.txt", False),
+        ("grep x HEAD^{/K*}", True),
+        ("grep x :/Key", True),
     ],
 )
 def test_a_search_honours_pathspecs_as_git_does(scratch, command, is_read):
     scratch.git("add", secret := scratch.write("keys/id.pem", "x canary\n"))
+    scratch.git("commit", "-m", "Key")
     assert ("canary" in scratch.output(*command.split())) is is_read
     assert reads(described(scratch, command), secret) is is_read
 
@@ -183,7 +213,20 @@ def test_an_option_takes_the_next_word_exactly_when_git_gives_it_that(scratch):
         for name, option in spec.options.items()
     )
     assert len(options) > 1_000
-    if not os.environ.get("GATEPOST_LONG_TESTS"):
-        options = random.Random(1).sample(options, 200)
-    wrong = [(verbs, name) for verbs, name, takes in options if takes_a_value(scratch, verbs, name) is (not takes)]
+    wrong = [
+        (verbs, name) for verbs, name, takes in some(options) if takes_a_value(scratch, verbs, name) is (not takes)
+    ]
     assert not wrong
+
+
+def test_no_option_of_git_is_taken_for_the_abbreviation_of_another(scratch):
+    compared, wrong = 0, []
+    for verbs, spec in levels(CATALOG.spec("git")):
+        if spec.abbreviates and spec.syntax is not Syntax.RAW and verbs[0] not in ("lfs", "bisect", "submodule"):
+            for name in re.findall(r"--[\w-]+", scratch.output(*verbs, "--git-completion-helper-all")):
+                meant = {option for spelling, option in spec.options.items() if spelling.startswith(name)}
+                compared += 1
+                if name not in spec.options and len(meant) == 1:
+                    wrong.append((*verbs, name))
+    assert not wrong
+    assert compared > 1_000

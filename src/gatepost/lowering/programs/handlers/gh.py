@@ -13,7 +13,7 @@ from gatepost.model.words import Unknown, Word, shown
 
 _OFFLINE = frozenset({"alias", "completion", "config", "help", "version"})
 _GITHUB = frozenset({"github.com", "api.github.com", "gist.github.com", "www.github.com"})
-_READS_ENVIRONMENT = r"(?<![\w.$])env\b|\.\.env\b|\$\s*ENV\b"
+_READS_ENVIRONMENT = r'(?<![\w."])(?:env|ENV)\b'
 
 
 def describe(arguments: Arguments, found: Findings) -> None:

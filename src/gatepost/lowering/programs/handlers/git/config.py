@@ -50,7 +50,7 @@ def describe(arguments: Arguments, found: Findings) -> None:
 def _read(arguments: Arguments, found: Findings) -> None:
     for file in arguments.values("--file"):
         found.access(Action.READ, file)
-    if certainly(arguments, "--name-only", "--file"):
+    if certainly(arguments, "--name-only", "--file") and not arguments.has("--includes"):
         return
     if arguments.spec.name == "list" or arguments.has("--list"):
         word = next((given.word for given in arguments.given("--list")), arguments.verb)

@@ -10,7 +10,6 @@ from gatepost.lowering.programs.roles import apply_spec
 from gatepost.lowering.programs.spec import Syntax
 from gatepost.model import paths
 from gatepost.model.effects import Action, Tag
-from gatepost.model.text import excerpt
 from gatepost.model.words import Unknown, Word, shown
 
 _SHOW_CONTENT = (
@@ -19,7 +18,6 @@ _SHOW_CONTENT = (
     *("-S", "-G", "-I"),
 )
 _SHOW_NAMES = ("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--raw", "--no-patch", "--quiet")
-_PATCH_BY_DEFAULT = frozenset({"diff", "format-patch", "range-diff", "show"})
 
 
 def like_log(arguments: Arguments, found: Findings) -> None:
@@ -60,8 +58,7 @@ def log(arguments: Arguments, found: Findings) -> None:
         return
     for word in arguments.values("-L"):
         found.access(Action.READ, _traced_file(word))
-    by_default = name in _PATCH_BY_DEFAULT and not certainly(arguments, *_SHOW_NAMES)
-    shows_content = by_default or arguments.has(*_SHOW_CONTENT) or bool(arguments.unlisted or found.open_ended)
+    shows_content = _shows_content(arguments)
     if name == "diff" and _compares_files(arguments, found):
         for word in arguments.operands:
             found.access(Action.READ if shows_content else Action.LIST, word, pathspecs.EVERYTHING)
@@ -76,9 +73,9 @@ def log(arguments: Arguments, found: Findings) -> None:
 
 
 def grep(arguments: Arguments, found: Findings) -> None:
-    brackets = sum(word in ("(", ")") for word in arguments.operands[: arguments.before_dashes])
-    if brackets:
-        found.give_up(f"the brackets in {excerpt(arguments.verb)} could be patterns or paths")
+    is_vague = "(" in arguments.operands[: arguments.before_dashes]
+    if is_vague:
+        found.give_up("it has patterns in brackets")
     skip = 0 if arguments.has("-e", "-f") else 1
     found.accounted.update(arguments.operands[:skip])
     revisions, named = pathspecs.split_revisions(arguments, found, skip)
@@ -89,9 +86,13 @@ def grep(arguments: Arguments, found: Findings) -> None:
     pathspecs.read_objects(revisions, found, tree)
     if arguments.before_dashes is None or arguments.before_dashes < skip:
         named = [word for word in named if pathspecs.is_path(word, found)]
-    pathspecs.touch(Action.READ, [*named, "."] if brackets or not named else named, found, tree, walks_top=True)
-    if tree is pathspecs.NOT_IGNORED:
-        pathspecs.touch(Action.READ, named or ["."], found, pathspecs.TRACKED, walks_top=True)
+        # `:/text` and `HEAD^{/text}` can also name a commit, by its message.
+        is_vague = is_vague or any(re.search(r"^:/|[@^]\{", shown(word)) for word in named)
+    if is_vague or all(map(pathspecs.excludes, named)):
+        named.append(".")
+    # A tracked file is searched even if it is ignored.
+    for each in (tree, pathspecs.TRACKED) if tree is pathspecs.NOT_IGNORED else (tree,):
+        pathspecs.touch(Action.READ, named, found, each, walks_top=True)
 
 
 def objects(arguments: Arguments, found: Findings) -> None:
@@ -105,8 +106,8 @@ def archive(arguments: Arguments, found: Findings) -> None:
 
 
 def names(arguments: Arguments, found: Findings) -> None:
-    """Every operand is a pathspec, and only names are shown, unless `status --verbose` adds a patch."""
-    if arguments.spec.name == "status" and arguments.has("--verbose"):
+    """Every operand is a pathspec, and only names are shown, unless `--verbose` adds a patch."""
+    if arguments.spec.name != "ls-files" and arguments.has("--verbose"):
         pathspecs.touch(Action.READ, arguments.operands, found, pathspecs.TRACKED)
     else:
         pathspecs.touch(Action.LIST, arguments.operands, found)
@@ -118,6 +119,13 @@ def rev_parse(arguments: Arguments, found: Findings) -> None:
     if len(arguments.operands) == 1 and own_flags <= {"--verify", "--short", "-q", "--quiet"}:
         revision = r"\w[\w./~^{}-]*" if arguments.has("--verify", "--short") else r"HEAD[~^\d]*"
         found.prints_plain_word = re.fullmatch(revision, shown(arguments.operands[0])) is not None
+
+
+def _shows_content(arguments: Arguments) -> bool:
+    name = arguments.spec.name
+    if name in ("format-patch", "range-diff") or arguments.unlisted or arguments.could_be_options:
+        return True
+    return arguments.has(*_SHOW_CONTENT) or (name in ("diff", "show") and not arguments.has(*_SHOW_NAMES))
 
 
 def _traced_file(word: Word) -> Word:

@@ -34,12 +34,12 @@ def touch(
     pathspecs = [_pathspec(word) for word in words if isinstance(word, str)]
     excluded = [pathspec for pathspec in pathspecs if "exclude" in pathspec.magic]
     if excluded and len(excluded) == len(words):
-        pathspecs.append(_Pathspec(".", frozenset()))
+        pathspecs.append(_Pathspec("", frozenset({"top"})))
     for pathspec in pathspecs:
         if "exclude" not in pathspec.magic:
             path, suffix = _reach(pathspec, found)
             is_whole = suffix is None and not walks_top and _is_top(path, found)
-            walk = None if tree is None or is_whole else _narrowed(tree, suffix, excluded, found)
+            walk = None if tree is None or is_whole else _narrowed(tree, suffix, path, excluded, found)
             is_file = suffix is None and not found.is_folder(path) and exists(path, found)
             found.access(action, path, None if is_file else walk, follows_link=action is Action.READ)
     for word in words:
@@ -74,6 +74,10 @@ def is_path(word: Word, found: Findings) -> bool:
     if isinstance(word, Unknown):
         return not _is_revision(word, found)
     return word.startswith(":") or not _WILDCARDS.isdisjoint(word) or exists(word, found)
+
+
+def excludes(word: Word) -> bool:
+    return isinstance(word, str) and "exclude" in _pathspec(word).magic
 
 
 def exists(word: Word, found: Findings) -> bool:
@@ -146,13 +150,15 @@ def _reach(pathspec: _Pathspec, found: Findings) -> tuple[Word, str | None]:
     return paths.collapse(absolute) if absolute else pattern or ".", suffix
 
 
-def _narrowed(tree: Tree, suffix: str | None, excluded: list[_Pathspec], found: Findings) -> Tree:
+def _narrowed(tree: Tree, suffix: str | None, path: Word, excluded: list[_Pathspec], found: Findings) -> Tree:
     """Only the plainest exclusions are honoured. Passing over one makes the search wider, never narrower."""
     names = [NameFilter(f"*{suffix}", keep=True)] if suffix else []
     overrides = []
-    for pattern, magic in excluded:
+    # An exclusion starts from the current folder, even if it starts with a star.
+    is_below = paths.is_inside(paths.collapse(found.path(path) or "/"), found.cwd or "?")
+    for pattern, magic in excluded if is_below else ():
         if magic == {"exclude"} and re.fullmatch(r"\*[\w.-]+", pattern):
             names.append(NameFilter(pattern, keep=False))
-        elif magic == {"exclude"} and re.fullmatch(r"\.?\w[\w.-]*(?:/\.?\w[\w.-]*)*/?", pattern) and found.cwd:
+        elif magic == {"exclude"} and re.fullmatch(r"\.?\w[\w.-]*(?:/\.?\w[\w.-]*)*/?", pattern):
             overrides.append(f"!/{pattern}")
     return tree._replace(names=tuple(names), overrides=tuple(overrides), overrides_from=found.cwd or "")

@@ -3,7 +3,7 @@
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.handlers.git.hooks import hooks_fired
-from gatepost.lowering.programs.handlers.git.pathspecs import from_top, top
+from gatepost.lowering.programs.handlers.git.pathspecs import TRACKED, from_top, top, touch
 from gatepost.lowering.programs.spec import Role
 from gatepost.model import paths
 from gatepost.model.effects import Action, Nature
@@ -11,6 +11,7 @@ from gatepost.model.text import excerpt
 from gatepost.model.words import shown
 
 _NEED_NO_REPOSITORY = frozenset({"check-ref-format", "clone", "init", "version"})
+_OFFER_HUNKS = frozenset({"checkout", "commit", "reset", "restore", "stash"})
 _OWN_STRATEGIES = frozenset({"octopus", "ort", "ours", "recursive", "resolve", "subtree"})
 # Many subcommands hand the options that they do not know to the code behind `git diff`.
 _HANDED_ON = ("--output", "--ext-diff")
@@ -33,6 +34,8 @@ def describe(arguments: Arguments, found: Findings) -> None:
     found.repository(hooks_fired(verbs, skips_checks=certainly(arguments, "--no-verify")), git_dir)
     note_place(arguments, found)
     read_from_top(arguments, found)
+    if verbs and verbs[0] in _OFFER_HUNKS and arguments.has("--patch"):
+        touch(Action.READ, arguments.operands, found, TRACKED)
 
 
 def certainly(arguments: Arguments, *spellings: str) -> bool:
