@@ -1,9 +1,24 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.world import World
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=5_000)
 settings.load_profile("long" if os.environ.get("GATEPOST_LONG_TESTS") else "quick")
+
+
+@pytest.fixture
+def world(tmp_path):
+    """A project that is not trusted yet."""
+    return World(tmp_path)
+
+
+@pytest.fixture
+def trusted(world):
+    """A trusted project with a `.env`, a private key, a link to the `.env` and a link that leads outside."""
+    return world.with_secrets().trust()

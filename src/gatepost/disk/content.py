@@ -5,12 +5,14 @@ import os
 from gatepost.model.errors import GatepostError
 from gatepost.model.limits import MIB
 
+_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
 
 def read_bytes(path: str, limit: int) -> bytes | None:
     """The file's content, or None if there is no such file. A pipe in its place cannot make this wait."""
     try:
-        with open(path, "rb", opener=_open_without_waiting) as file:
-            content = file.read(limit + 1) or b""
+        with open(os.open(path, _FLAGS), "rb") as file:
+            content = file.read(min(os.fstat(file.fileno()).st_size or limit, limit) + 1) or b""
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -18,7 +20,3 @@ def read_bytes(path: str, limit: int) -> bytes | None:
     if len(content) > limit:
         raise GatepostError(f"{path} is over the limit of {limit / MIB:g} MiB. Make it smaller.")
     return content
-
-
-def _open_without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

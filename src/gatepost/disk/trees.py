@@ -70,7 +70,6 @@ class _Walk:
         self._only_overrides = any(not line.reopens for line in self._overrides.lines)
         self._tracked = _tracked(top) if tree.tracked_only else None
         self._seen = {os.path.realpath(top)} if tree.follows_links else set()
-        self._in_repository = False
         if self._overrides.malformed:
             raise MalformedGlobError(self._overrides.malformed[0][1])
 
@@ -131,12 +130,10 @@ class _Walk:
         return False if self._filters and self._tree.names[0].keep else None
 
     def _overrides_at_top(self) -> Position[Line]:
-        position = self._overrides.start()
-        if self._tree.overrides:
-            base = native(os.path.realpath(self._tree.overrides_from or self._top))
-            for name in paths.names(paths.relative(self._top, base) or ""):
-                position = self._overrides.step(position, name, True)[1]
-        return position
+        if not self._tree.overrides:
+            return []
+        base = native(os.path.realpath(self._tree.overrides_from or self._top))
+        return self._overrides.inside(paths.names(paths.relative(self._top, base) or ""))
 
     def _ignoring_above(self) -> list[_Ignoring]:
         ignoring: list[_Ignoring] = []

@@ -83,6 +83,8 @@ class Run(NamedTuple):
     """A runner (`uv run`, `ssh`) starts it and answers for it. Denies, asks and hazards still apply."""
     note: str = ""
     """Why it is not modelled, if there is more to say than that: `the option --foo is not known`."""
+    folder: str | None = None
+    """Where it works, if that is known."""
 
 
 class Action(Enum):
@@ -134,6 +136,8 @@ class Access(NamedTuple):
     replacements: tuple[Replacement, ...] | None = None
     """What a file tool writes, where that is known."""
     makes_worktree: bool = False
+    moved: bool = False
+    """A file tool deletes it here only to put it elsewhere."""
 
 
 class Reach(Enum):
@@ -177,6 +181,8 @@ class Invoke(NamedTuple):
     argument: str = ""
     """What a rule's specifier is compared with: the kind of subagent, the name of a skill."""
     span: Span = NO_SPAN
+    declared: bool = False
+    """Its owner has said what it does with its arguments, and those effects are judged in its place."""
 
 
 class Opaque(NamedTuple):

@@ -60,17 +60,18 @@ def is_inside(path: str, folder: str) -> bool:
     return relative(path, folder) is not None
 
 
+def fold_case(text: str) -> str:
+    """The text as macOS compares it: without letter case, however its accents are composed."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def fold(path: str) -> str:
-    """One form for all the spellings that some disk takes for the same file. Restrictions compare these.
-
-    macOS ignores letter case and how accents are composed. Windows also drops a name's final dots and spaces, and
-    reads `name:stream` as a part of `name`.
-    """
-    if not path.isascii():
-        import unicodedata
-
-        path = unicodedata.normalize("NFC", path)
-    path = path.casefold()
+    """The path as Windows compares it too: a name's final dots and spaces are dropped, and `name:stream` is `name`."""
+    path = fold_case(path)
     if ":" not in path and "./" not in path and " /" not in path and not path.endswith((".", " ")):
         return path
     drive = path[:2] if has_drive(path) else ""

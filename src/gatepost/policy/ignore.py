@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gatepost.model.paths import fold
+from gatepost.model.paths import fold_case
 from gatepost.policy.globs import MalformedGlobError
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position, split, step
 
@@ -20,7 +20,7 @@ class IgnoreFile:
     """Like git, it matches bytes, so `?` is not `é`. With `any_case` it matches folded characters instead."""
 
     def __init__(self, lines: Iterable[str], *, any_case: bool = False) -> None:
-        self._spell = _folded if any_case else _as_bytes
+        self._spell = fold_case if any_case else _as_bytes
         self._patterns: PatternSet[Line] = PatternSet(any_case=any_case)
         self.lines: list[Line] = []
         self.malformed: list[tuple[Line, str]] = []
@@ -51,6 +51,9 @@ class IgnoreFile:
         lines = [line for node in position for line in node.values if is_folder or not line.folders_only]
         return (max(lines) if lines else None), position
 
+    def inside(self, folders: Sequence[str]) -> Position[Line]:
+        return self._patterns.follow([self._spell(name) for name in folders])[1]
+
     def ignoring(self, names: Sequence[str], is_folder: bool) -> Line | None:
         """The line that ignores this path. Nothing inside an ignored folder can be reopened."""
         position = self.start()
@@ -70,7 +73,3 @@ def _trimmed(line: str) -> str:
 
 def _as_bytes(name: str) -> str:
     return name if name.isascii() else name.encode("utf-8", "surrogateescape").decode("latin-1")
-
-
-def _folded(name: str) -> str:
-    return name.casefold() if name.isascii() else fold(name)

@@ -224,6 +224,7 @@ def _finish(found: Findings, spelling: Spelling | None) -> Description:
         wrapped_in=command.wrapped_in,
         carried=command.carried,
         note=found.note,
+        folder=found.cwd,
     )
     return Description(
         run,

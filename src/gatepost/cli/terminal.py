@@ -1,0 +1,42 @@
+"""Output and confirmation, the same for every command. Text from agents and repositories is only ever text."""
+
+import json
+import sys
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import printable
+
+COLOURS = {
+    "allow": "green",
+    "edit": "cyan",
+    "ask": "yellow",
+    "confirm": "yellow",
+    "doubt": "magenta",
+    "deny": "red",
+}
+
+
+def say(*parts: str | tuple[str, str], error: bool = False) -> None:
+    """One line, of texts and (text, style) pairs."""
+    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    line = Text.assemble(*((printable(text, keep="\n"), style) for text, style in styled))
+    Console(stderr=error, soft_wrap=True, highlight=False).print(line)
+
+
+def warn(text: str) -> None:
+    say(("warning: ", "yellow"), text, error=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def confirm(question: str, *, yes: bool) -> bool:
+    """With no terminal to ask at, and no --yes, the command stops before it has changed anything."""
+    if not yes and not sys.stdin.isatty():
+        raise GatepostError("There is no terminal to ask at, so nothing was changed. Add --yes to go ahead.")
+    return yes or typer.confirm(printable(question), err=True)

@@ -1,0 +1,82 @@
+"""Finds the line of an ignore file that hides a path from every tool."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gatepost.disk.content import read_bytes
+from gatepost.disk.places import Places
+from gatepost.model import limits, paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer, Verdict
+from gatepost.model.rule import Rule
+from gatepost.policy.ignore import IgnoreFile, Line
+
+IGNORE_FILES = (".gatepostignore", ".genignore")
+
+
+class Hider(NamedTuple):
+    source: str
+    readings: tuple[IgnoreFile, IgnoreFile]
+    """As git reads it, and in any letter case."""
+
+    def rule(self, line: Line) -> Rule:
+        return Rule(line.text, Verdict.DENY, Layer.PROJECT, self.source, line.number)
+
+
+class Hiding:
+    """Each file stands alone, so a `!` in one never reopens what another hides. It must not outlive a call."""
+
+    def __init__(self, places: Places, *, with_gitignore: bool) -> None:
+        self._places = places
+        self._names = (*IGNORE_FILES, ".gitignore") if with_gitignore else IGNORE_FILES
+        self._by_folder: dict[str, list[Hider]] = {}
+
+    def hidden_by(self, path: str, is_folder: bool) -> Rule | None:
+        for hider, names in self.above(path):
+            for reading in hider.readings:
+                if line := reading.ignoring(names, is_folder):
+                    return hider.rule(line)
+        return None
+
+    def rules_at_top(self) -> tuple[Rule, ...]:
+        """The first line that hides something, of each file at the project's root."""
+        firsts = ((each, _first(each.readings[0].lines)) for each in self._in(self._places.project))
+        return tuple(hider.rule(line) for hider, line in firsts if line)
+
+    def above(self, path: str) -> Iterator[tuple[Hider, list[str]]]:
+        """Each ignore file that speaks of this path, with the names that lead from its folder to the path."""
+        for worktree in self._places.worktrees:
+            if paths.is_inside(path.lower(), worktree.lower()):
+                folder, names = worktree, paths.names(path[len(worktree) :])
+                if worktree != self._places.project:
+                    yield from ((hider, names) for hider in self._in(self._places.project))
+                for depth, name in enumerate(names):
+                    yield from ((hider, names[depth:]) for hider in self._in(folder))
+                    folder = paths.join(folder, name)
+                return
+
+    def _in(self, folder: str) -> list[Hider]:
+        if folder not in self._by_folder:
+            present = [path for name in self._names if os.access(path := f"{folder}/{name}", os.F_OK)]
+            self._by_folder[folder] = [
+                _hider(read_bytes(path, limits.POLICY_BYTES) or b"", self._places.shown(path)) for path in present
+            ]
+        return self._by_folder[folder]
+
+
+def _first(lines: Sequence[Line]) -> Line | None:
+    return next((line for line in lines if not line.reopens), None)
+
+
+@lru_cache(maxsize=64)
+def _hider(content: bytes, source: str) -> Hider:
+    """A line that cannot be read is an error, since what it was meant to hide would be open."""
+    if b"\0" in content:
+        raise GatepostError(f"{source} is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.")
+    lines = content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    exact = IgnoreFile(lines)
+    for line, cause in exact.malformed if not source.endswith(".gitignore") else ():
+        raise GatepostError(f"{source}:{line.number}: the pattern {line.text} cannot be read: {cause}. Mend it.")
+    return Hider(source, (exact, IgnoreFile(lines, any_case=True)))

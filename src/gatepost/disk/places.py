@@ -1,0 +1,73 @@
+"""The folders that a path can be inside or outside of: the project, its worktrees, the home and the other roots."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from gatepost.disk.links import native
+from gatepost.model import paths
+from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath
+
+_USUAL_TEMPORARY_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/run/user")
+
+
+class Places(NamedTuple):
+    """All are real paths."""
+
+    project: str
+    worktrees: tuple[str, ...]
+    """The project and its other worktrees, the deepest first."""
+    home: str
+    roots: tuple[str, ...]
+    """All the roots, the worktrees among them."""
+
+    def is_in_root(self, path: str) -> bool:
+        return any(paths.is_inside(path, root) for root in self.roots)
+
+    def anchored(self, path: str) -> list[AnchoredPath]:
+        names = paths.names(path)
+        forms: list[AnchoredPath] = [(OUTSIDE, *names), (TOP, *names)]
+        for worktree in self.worktrees:
+            if (rest := paths.relative(path, worktree)) is not None:
+                forms[0] = (PROJECT, *paths.names(rest))
+                break
+        if (rest := paths.relative(path, self.home)) is not None:
+            forms.append((HOME, *paths.names(rest)))
+        return forms
+
+    def folded(self) -> "Places":
+        """The same places for folded paths, so that `/Work/App/.ENV` is known to be in `/work/app`."""
+        return self._replace(worktrees=tuple(map(paths.fold, self.worktrees)), home=paths.fold(self.home))
+
+    def shown(self, path: str) -> str:
+        if (rest := paths.relative(path, self.project)) is not None:
+            return rest or "."
+        rest = paths.relative(path, self.home)
+        return path if rest is None else f"~/{rest}".rstrip("/")
+
+
+def real(path: str) -> str:
+    return native(os.path.realpath(path))
+
+
+def places_of(
+    project: str, worktrees: Iterable[str], home: str, roots: Iterable[str], temporary: Iterable[str]
+) -> Places:
+    """`roots` are as a policy writes them. A temporary folder that holds the project or the home is no root."""
+    trees = tuple(sorted({project, *worktrees}, key=len, reverse=True))
+    listed = [real(paths.join(project, home + root[1:] if root[:2] in ("~", "~/") else root)) for root in roots]
+    scratch = [
+        each for each in map(real, temporary) if not any(paths.is_inside(inner, each) for inner in (project, home))
+    ]
+    return Places(project, trees, home, tuple(dict.fromkeys((*trees, *listed, *scratch))))
+
+
+def temporary_folders(environment: Mapping[str, str], *, only_usual: bool) -> list[str]:
+    """With `only_usual`, the environment may be a repository's doing, and cannot make just any folder a root."""
+    named = [real(value) for name in ("TMPDIR", "TEMP", "TMP") if os.path.isabs(value := environment.get(name, ""))]
+    return ["/tmp", *(folder for folder in named if not only_usual or _is_usual(folder))]
+
+
+def _is_usual(folder: str) -> bool:
+    inside = (paths.is_inside(folder, usual) for usual in _USUAL_TEMPORARY_FOLDERS)
+    return any(inside) or folder.lower().endswith("/appdata/local/temp")

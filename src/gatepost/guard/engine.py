@@ -1,0 +1,94 @@
+"""Lowers, resolves and judges calls under one version of a project's policy."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gatepost.disk.hiding import Hiding
+from gatepost.disk.locate import Locator
+from gatepost.disk.places import Places, places_of, real
+from gatepost.disk.resolve import resolve
+from gatepost.disk.view import DiskView
+from gatepost.lowering.calls import Lowering
+from gatepost.lowering.programs.catalog import Catalog
+from gatepost.model.call import Call
+from gatepost.model.decision import Code, Decision
+from gatepost.model.errors import GatepostError
+from gatepost.model.resolved import Label
+from gatepost.model.signature import Signature
+from gatepost.policy.case import Circumstances
+from gatepost.policy.judge import judge
+from gatepost.policy.layers import Policy
+from gatepost.policy.path_rules import Anchors
+from gatepost.policy.protected import Protected
+from gatepost.policy.settings import Runner, Untrusted
+from gatepost.secrets.environment import without_secrets
+from gatepost.secrets.redaction import Redactor
+from gatepost.store.clearance import Clearance
+from gatepost.store.folders import Folders
+from gatepost.store.tables import PACKAGE, Tables
+from gatepost.store.trust import TrustStore
+
+
+class Site(NamedTuple):
+    """Where the engine works, and what it may draw on there."""
+
+    project: str
+    worktrees: tuple[str, ...]
+    folders: Folders
+    environment: Mapping[str, str]
+    temporary_folders: Sequence[str]
+    rules_files: Sequence[str]
+    tables: Tables
+    catalog: Catalog
+    clearance: Clearance
+
+
+class Engine:
+    def __init__(self, site: Site, policy: Policy) -> None:
+        self.site, self.policy = site, policy
+        settings, folders = policy.settings, site.folders
+        self.places: Places = places_of(
+            site.project, site.worktrees, folders.home, settings.roots, site.temporary_folders
+        )
+        self.anchors = Anchors(site.project, folders.home)
+        self.may_work = site.clearance.is_trusted or settings.untrusted is Untrusted.NO_CONFIG
+        self.protected = Protected(site.tables.shipped("policy/protected.toml"), settings, self.anchors)
+        command = os.path.join(os.path.dirname(sys.executable), "gatepost")
+        own = (PACKAGE, command, folders.config, folders.cache, folders.managed, *site.rules_files)
+        self.protected.add_paths({*own, *map(real, (*own, folders.user_policy))}, Label.OWN)
+        self.protected.add_paths({folders.state, real(folders.state)}, Label.PRIVATE)
+        self._lowering = Lowering(site.tables.shipped("lowering/tools.toml"), site.catalog, policy.tools)
+        self._in_other_project = TrustStore(folders).holds
+        if settings.redact:
+            self.redactor.redact("")  # An invalid pattern is an invalid policy, not a surprise in the midst of a call.
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """Raises GatepostError if one of the policy's patterns is invalid."""
+        removed = without_secrets(self.site.environment).removed
+        return Redactor(removed.values(), self.policy.settings.redact)
+
+    def locator(self) -> tuple[DiskView, Locator]:
+        """A fresh look at the disk."""
+        places = self.places
+        view = DiskView(places.project, places.home, self.site.environment, places.roots)
+        hiding = Hiding(places, with_gitignore=self.policy.settings.gitignore_hides)
+        return view, Locator(places, view.links, self.protected, hiding, self._in_other_project)
+
+    def decide(self, call: Call, circumstances: Circumstances, signature: Signature | None = None) -> Decision:
+        """Raises GatepostError if an ignore file cannot be read."""
+        view, locator = self.locator()
+        try:
+            effects = self._lowering.lower(call, view, signature)
+        except GatepostError as error:
+            return Decision.failure(Code.MALFORMED_CALL, str(error))
+        resolved = resolve(effects, locator, self.policy, self.site.clearance.covers)
+        circumstances = circumstances._replace(trusted=self.may_work, ignore_rules=locator.hiding.rules_at_top())
+        if circumstances.confined and self.policy.settings.runner is not Runner.HOST:
+            from gatepost.guard.confining import judge_with_runner
+
+            return judge_with_runner(resolved, self.policy, circumstances, self.anchors)
+        return judge(resolved, self.policy, circumstances._replace(confined=False))

@@ -1,0 +1,103 @@
+"""Keeps a project's engine in step with its files, so that a change of policy or trust acts on the next call."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gatepost.disk.git.layout import worktrees
+from gatepost.disk.places import real, temporary_folders
+from gatepost.guard.engine import Engine, Site
+from gatepost.lowering.programs.catalog import Catalog, SpecText
+from gatepost.model import paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.items import Kind
+from gatepost.policy.document import Document
+from gatepost.policy.layers import merge
+from gatepost.store.clearance import Clearance
+from gatepost.store.folders import Folders
+from gatepost.store.loading import Loader
+from gatepost.store.overrides import Overrides, environment_document, injections
+from gatepost.store.sources import Sources, read_sources
+from gatepost.store.tables import Tables, decode
+from gatepost.store.trust import TrustStore
+
+if TYPE_CHECKING:
+    from gatepost.store.editing import PolicyEditor
+
+_ENGINES_KEPT = 16
+
+
+class _Loaded(NamedTuple):
+    made_from: tuple[Sources, list[str]]
+    site: Site
+    documents: list[Document]
+    flags: list[Document]
+    engines: dict[object, Engine]
+
+
+class Workspace:
+    def __init__(self, project: str, overrides: Overrides, folders: Folders, environment: Mapping[str, str]) -> None:
+        if not os.path.isdir(project):
+            raise GatepostError(f"{project} is not a folder. Give the path of the project.")
+        self.project = real(project)
+        self.overrides, self.environment = overrides, environment
+        self.folders = folders if overrides.from_env else folders.outside_of(self.project)
+        self._worktrees = worktrees(self.project)
+        self.main_worktree = self._worktrees[0]
+        """Trust is kept under this path, for all the project's worktrees."""
+        self.trust = TrustStore(self.folders)
+        self._tables = Tables(self.folders.cache)
+        self.loader = Loader(self.project, self.folders, self._tables)
+        self._injections = injections(overrides, environment)
+        self._rules_files = tuple(each.file for each in self._injections if each.file)
+        self._trust_file = self.trust.file_of(self.main_worktree)
+        self._loaded: _Loaded | None = None
+
+    def engine(self, key: object = None, more: Callable[[], Sequence[Document]] = tuple) -> Engine:
+        """The engine for the files as they are now, with more documents if `key` stands for any.
+
+        Raises GatepostError if the policy is invalid.
+        """
+        sources = read_sources(self.project, self.folders, self._trust_file, self._rules_files)
+        entries = f"{self.main_worktree}/.git/worktrees"
+        made_from = (sources, os.listdir(entries) if os.path.isdir(entries) else [])
+        loaded = self._loaded
+        if loaded is None or loaded.made_from != made_from:
+            loaded = self._loaded = self._load(made_from, is_first=loaded is None)
+        if (engine := loaded.engines.get(key)) is None:
+            if len(loaded.engines) >= _ENGINES_KEPT:
+                loaded.engines.clear()
+            engine = loaded.engines[key] = Engine(loaded.site, merge([*loaded.documents, *more(), *loaded.flags]))
+        return engine
+
+    def editor(self) -> "PolicyEditor":
+        from gatepost.store.editing import PolicyEditor
+
+        return PolicyEditor(self.loader, self.folders, self.main_worktree)
+
+    def _load(self, made_from: tuple[Sources, list[str]], *, is_first: bool) -> _Loaded:
+        sources, overrides = made_from[0], self.overrides
+        clearance = Clearance(self.trust.parse(self.main_worktree, sources.trust), overrides.trust)
+        documents = self.loader.documents(sources, clearance, self._injections)
+        flags = [environment_document(overrides, self.environment), overrides.flags(self.loader.anchors)]
+        site = Site(
+            self.project,
+            self._worktrees if is_first else worktrees(self.project),
+            self.folders,
+            self.environment,
+            temporary_folders(self.environment, only_usual=not overrides.from_env),
+            self._rules_files,
+            self._tables,
+            self._catalog(sources, clearance),
+            clearance,
+        )
+        return _Loaded(made_from, site, documents, flags, {})
+
+    def _catalog(self, sources: Sources, clearance: Clearance) -> Catalog:
+        """The user's own spec of a program beats a project's."""
+        items = [(item, item.name) for item in sources.shipped if item.kind is Kind.SPEC and clearance.covers(item)]
+        items += [(item, f"{self.folders.config}/{item.name}") for item in sources.user_specs]
+        extra = {paths.base_name(name)[:-5]: SpecText(decode(item.content, name), name) for item, name in items}
+        catalog = Catalog(load_table=self._tables.shipped, extra=extra)
+        catalog.check()
+        return catalog

@@ -1,0 +1,76 @@
+"""Takes the arguments out of a tool's input, and refuses those that cannot be what they should."""
+
+from collections.abc import Mapping, Sequence
+
+from gatepost.model import limits, paths
+from gatepost.model.call import Call
+from gatepost.model.effects import Access, Action, Replacement
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import excerpt
+from gatepost.model.trees import Tree
+from gatepost.model.view import View
+
+
+class Inputs:
+    def __init__(self, call: Call, cwd: str, view: View, names: Mapping[str, Sequence[str]]) -> None:
+        self.tool, self.values, self.cwd = call.tool, call.input, cwd
+        self._view, self._names = view, names
+
+    def texts(self, keys: Sequence[str]) -> list[str]:
+        """Every value under any of these keys. Hosts differ on which one wins, so all of them count."""
+        found: list[str] = []
+        for key in keys:
+            value = self.values.get(key)
+            for each in value if isinstance(value, list | tuple) else [] if value is None else [value]:
+                if not isinstance(each, str):
+                    raise GatepostError(f"`{key}` of {excerpt(self.tool)} must be text, not {type(each).__name__}.")
+                found.append(each)
+        if len(found) > limits.PATHS_PER_CALL:
+            raise GatepostError(f"The call is over the limit of {limits.PATHS_PER_CALL:,} arguments. Split it.")
+        return found
+
+    def optional(self, kind: str) -> list[str]:
+        return [text for text in self.texts(self._names[kind]) if text]
+
+    def required(self, kind: str) -> list[str]:
+        if found := self.optional(kind):
+            return found
+        raise GatepostError(f"{excerpt(self.tool)} was given no `{self._names[kind][0]}`. Call it again with one.")
+
+    def absolute(self, word: str) -> str:
+        if "\0" in word or len(word) > limits.PATH_LENGTH:
+            raise GatepostError(f"{excerpt(word)} is not a path: it has a NUL or is over {limits.PATH_LENGTH:,} long.")
+        if word.startswith("file://"):
+            from urllib.parse import unquote, urlsplit
+
+            word = unquote(urlsplit(word).path)
+        return paths.join(self.cwd, self._view.home + word[1:] if word == "~" or word.startswith("~/") else word)
+
+    def is_folder(self, word: str) -> bool:
+        return self._view.is_folder(self.absolute(word))
+
+    def accesses(self, action: Action, words: Sequence[str], tree: Tree | None = None) -> list[Access]:
+        """Some hosts trim a path and work `..` out as text; others hand it to the kernel. Both readings count."""
+        found = []
+        for word in words:
+            path = self.absolute(word)
+            trimmed = self.absolute(word.strip() or word)
+            readings = [path, trimmed, paths.collapse(trimmed)] if ".." in word or trimmed != path else [path]
+            follows = action is not Action.DELETE
+            found += [
+                Access(action, each, word=word, tree=tree, follows_link=follows) for each in dict.fromkeys(readings)
+            ]
+        return found
+
+    def replacements(self, *, whole: bool) -> tuple[Replacement, ...] | None:
+        """What an edit writes, or None if the input holds something that is not understood."""
+        edits = self.values.get("edits")
+        found = []
+        for edit in edits if isinstance(edits, list) else [self.values]:
+            if not isinstance(edit, Mapping):
+                return None
+            old, new = ([edit[key] for key in self._names[kind] if key in edit] for kind in ("old", "new"))
+            if not all(isinstance(text, str) for text in (*old, *new)):
+                return None
+            found += [Replacement(None if whole else str(old[0] if old else ""), str(text)) for text in new]
+        return tuple(found)

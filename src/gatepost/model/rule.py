@@ -1,0 +1,20 @@
+"""A rule as someone wrote it, and where."""
+
+from typing import NamedTuple
+
+from gatepost.model.grades import Layer, Verdict
+
+
+class Rule(NamedTuple):
+    text: str
+    verdict: Verdict
+    layer: Layer
+    source: str = ""
+    """The file, flag or variable that holds it."""
+    line: int | None = None
+    reason: str = ""
+    """What its author wants the agent to be told."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}:{self.line}" if self.line else self.source

@@ -1,0 +1,51 @@
+"""Files each command rule under its program and one word that it needs, so that a run is compared with few of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gatepost.model import paths
+from gatepost.model.rule import Rule
+from gatepost.model.words import Word, shown
+from gatepost.policy.command_patterns import CommandPattern
+
+
+class CommandRule(NamedTuple):
+    rule: Rule
+    pattern: CommandPattern
+
+
+class CommandIndex:
+    def __init__(self) -> None:
+        self._by_program: dict[str | None, dict[str | None, list[CommandRule]]] = {}
+
+    def add(self, rule: CommandRule) -> None:
+        program, *arguments = (word.literal for word in rule.pattern.words)
+        by_word = self._by_program.setdefault(program and program_name(program), {})
+        needed = [word for word in arguments if word and word[0] != "-" and word[-1] != "="]
+        by_word.setdefault(_key(needed[-1]) if needed else None, []).append(rule)
+
+    def candidates(self, words: Sequence[Word]) -> Iterator[CommandRule]:
+        if not self._by_program:
+            return
+        for program in (program_name(shown(words[0])), None):
+            if not (by_word := self._by_program.get(program)):
+                continue
+            keys = [_key(word) for word in words[1:] if isinstance(word, str)]
+            for key in dict.fromkeys([None, *keys]) if len(keys) == len(words) - 1 else by_word:
+                yield from by_word.get(key, ())
+
+
+def program_name(word: str) -> str:
+    name = paths.base_name(word.replace("\\", "/")).casefold()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name
+
+
+def tidy(word: str) -> str:
+    """`./build/` is `build`."""
+    return (word.removeprefix("./").rstrip("/") or word[:1]) if "/" in word else word
+
+
+def _key(word: str) -> str:
+    """A deny on the script `dev` also meets `dev:client`, so they are filed together."""
+    name, colon, rest = word.partition(":")
+    return tidy(name if colon and not rest.startswith("//") else word)

@@ -1,0 +1,183 @@
+"""The guards: what each one covers, and the allows that lift it. Only an allow that names the thing does."""
+
+from collections.abc import Iterable, Iterator
+
+from gatepost.model import paths
+from gatepost.model.addresses import is_listed
+from gatepost.model.decision import Code, Finding
+from gatepost.model.effects import Action, Basis, Connect, Opaque, Reach, Run, Script, Tag
+from gatepost.model.grades import Grade, GuardKey
+from gatepost.model.resolved import Label, Mark, Resolved, Touch, Zone
+from gatepost.policy.case import Case
+from gatepost.policy.grammar import HostPattern
+from gatepost.policy.path_rules import PathPattern
+from gatepost.policy.rulebook import Cover
+
+_WRITE_GUARDS = {
+    Label.SECRET: (GuardKey.SECRET_WRITE, "which holds secrets"),
+    Label.GIT: (GuardKey.SECRET_WRITE, "which is git's own and can make it run programs"),
+    Label.CONTROL: (GuardKey.CONTROL_WRITE, "which steers later commands"),
+    Label.AGENT_CONFIG: (GuardKey.AGENT_CONFIG_WRITE, "which configures a coding agent"),
+}
+_NEVER = {
+    Label.OWN: "which is Gatepost's own",
+    Label.PRIVATE: "which is Gatepost's own",
+    Label.HOOK_SWITCH: "in a way that could switch Gatepost's hook off",
+}
+
+
+def raised(effect: Resolved, case: Case) -> Iterable[Finding]:
+    match effect:
+        case Touch() if effect.access.basis in (Basis.ARGUMENT, Basis.CODE):
+            return _on_mention(effect, case)
+        case Touch() if effect.access.action in (Action.READ, Action.LIST):
+            return _on_read(effect, case)
+        case Touch():
+            return _on_write(effect, case)
+        case Run():
+            return _on_run(effect, case)
+        case Connect():
+            return _on_connection(effect, case)
+        case Opaque():
+            return _on_opaque(effect, case)
+        case Script() if effect.compound:
+            return _guard(GuardKey.COMPOUND, effect, "which this policy does not want", case)
+    return ()
+
+
+def _guard(
+    key: GuardKey,
+    effect: Resolved,
+    why: str,
+    case: Case,
+    naming: Iterable[Cover] = (),
+    *,
+    at_most: Grade = Grade.DENY,
+) -> Iterator[Finding]:
+    grade = min(case.policy.settings.guards[key], at_most)
+    if grade > Grade.ALLOW and not any(case.policy.may_lift(allow.rule.layer, key) for allow in naming):
+        yield Finding(effect, grade, key, why)
+
+
+def _maybe(touch: Touch, why: str, case: Case) -> Iterator[Finding]:
+    """It could be any file, so every guard on files may apply, unless the sandbox sees to them."""
+    if not case.circumstances.confined:
+        yield Finding(touch, Grade.CONFIRM, Code.UNKNOWN_TARGET, why)
+
+
+def _on_mention(touch: Touch, case: Case) -> Iterator[Finding]:
+    """An unmodelled program may or may not open a file that it is told of."""
+    in_code = touch.access.basis is Basis.CODE
+    if case.circumstances.confined and not in_code:
+        return
+    for mark in touch.marks:
+        if mark.label is Label.SECRET and case.policy.settings.guards[GuardKey.SECRET_READ] > Grade.ALLOW:
+            yield Finding(touch, Grade.CONFIRM, GuardKey.SECRET_READ, "which holds secrets")
+        elif mark.label in _NEVER:
+            yield Finding(touch, Grade.DOUBT, Code.SELF_PROTECTION, _NEVER[mark.label])
+        elif in_code and mark.label in (Label.AGENT_CONFIG, Label.GIT):
+            yield Finding(touch, Grade.CONFIRM, *_WRITE_GUARDS[mark.label])
+
+
+def _on_read(touch: Touch, case: Case) -> Iterator[Finding]:
+    is_read = touch.access.action is Action.READ
+    searched = touch.access.basis is Basis.SEARCH
+    for mark in touch.marks:
+        if mark.label is Label.PRIVATE:
+            yield Finding(touch, Grade.DENY, Code.SELF_PROTECTION, _NEVER[mark.label])
+        elif mark.label is Label.SECRET and is_read:
+            at_most = Grade.CONFIRM if searched else Grade.DENY
+            yield from _guard(GuardKey.SECRET_READ, touch, "which holds secrets", case, at_most=at_most)
+        elif mark.label is Label.GIT and not searched:
+            yield from _guard(GuardKey.GIT_READ, touch, "which is git's own", case, _naming_mark(touch, mark, case))
+    if touch.doubt and is_read:
+        yield from _maybe(touch, touch.doubt, case)
+    elif touch.doubt and not case.circumstances.confined:
+        yield from _guard(GuardKey.OUTSIDE_READ, touch, touch.doubt, case)
+    if touch.path and touch.zone in (Zone.OUTSIDE, Zone.OTHER_PROJECT):
+        yield from _guard(GuardKey.OUTSIDE_READ, touch, "outside the roots", case, _naming_place(touch, case))
+
+
+def _on_write(touch: Touch, case: Case) -> Iterator[Finding]:
+    for mark in touch.marks:
+        yield from _on_marked_write(touch, mark, case)
+    if touch.doubt:
+        yield from _maybe(touch, touch.doubt, case)
+    if touch.path and touch.zone in (Zone.OUTSIDE, Zone.OTHER_PROJECT, Zone.READABLE):
+        is_ordinary = touch.zone is Zone.OTHER_PROJECT or touch.access.makes_worktree
+        why = "in another project" if touch.zone is Zone.OTHER_PROJECT else "outside the roots"
+        at_most = Grade.CONFIRM if is_ordinary else Grade.DENY
+        yield from _guard(GuardKey.OUTSIDE_WRITE, touch, why, case, _naming_place(touch, case), at_most=at_most)
+    access = touch.access
+    if access.action is Action.DELETE and access.tree and touch.is_folder and not (access.by or access.moved):
+        naming = _naming_mark(touch, Mark(Label.CONTROL, (paths.fold(paths.base_name(touch.shown)),)), case)
+        yield from _guard(GuardKey.DANGEROUS, touch, "with all that is in it", case, naming)
+
+
+def _on_marked_write(touch: Touch, mark: Mark, case: Case) -> Iterator[Finding]:
+    if not mark.certain:
+        if not _naming_word(touch, case):
+            yield from _maybe(touch, "where it could put protected files", case)
+    elif mark.label in _NEVER:
+        # A command that writes all over a tree, as `git restore .` does, seldom means this file; a person must say.
+        is_incidental = touch.access.basis is Basis.SEARCH and touch.access.action is Action.WRITE
+        yield Finding(touch, Grade.DOUBT if is_incidental else Grade.DENY, Code.SELF_PROTECTION, _NEVER[mark.label])
+    else:
+        key, why = _WRITE_GUARDS[mark.label]
+        yield from _guard(
+            key, touch, why, case, () if key is GuardKey.SECRET_WRITE else _naming_mark(touch, mark, case)
+        )
+
+
+def _naming_word(touch: Touch, case: Case) -> list[Cover]:
+    return case.spelling(touch.by, touch.access.word)
+
+
+def _naming_mark(touch: Touch, mark: Mark, case: Case) -> Iterator[Cover]:
+    """A link called `notes` does not name the `package.json` that it leads to."""
+    for allow in case.covering(touch):
+        if isinstance(allow.pattern, PathPattern) and not allow.pattern.literal_names.isdisjoint(mark.names):
+            yield allow
+    if touch.access.basis is Basis.SEARCH or not set(mark.names).isdisjoint(paths.fold(touch.access.word).split("/")):
+        yield from _naming_word(touch, case)
+
+
+def _naming_place(touch: Touch, case: Case) -> Iterator[Cover]:
+    for allow in case.covering(touch):
+        if isinstance(allow.pattern, PathPattern) and allow.pattern.names_a_place:
+            yield allow
+    word = touch.access.word
+    if (paths.is_absolute(word) or word.startswith("../")) and not touch.leaves_by_link:
+        yield from _naming_word(touch, case)
+
+
+def _on_run(run: Run, case: Case) -> Iterator[Finding]:
+    for hazard in run.hazards:
+        naming, why = case.spelling(run, hazard.word), f"which {hazard.why}"
+        if hazard.tag is Tag.GOVERNS:
+            yield Finding(run, Grade.DENY, Code.SELF_PROTECTION, why)
+        elif hazard.tag is not Tag.INLINE_CODE:
+            yield from _guard(GuardKey.DANGEROUS, run, why, case, naming)
+        elif case.policy.settings.guards[GuardKey.INLINE_CODE] > Grade.ASK:
+            yield from _guard(GuardKey.INLINE_CODE, run, why, case, naming)
+
+
+def _on_opaque(opaque: Opaque, case: Case) -> Iterator[Finding]:
+    """Code that cannot be read is a maybe for every guard, so it stays at confirm even if `dangerous` is lowered."""
+    grade = max(case.policy.settings.guards[GuardKey.DANGEROUS], Grade.CONFIRM)
+    if opaque.over_limit:
+        yield Finding(opaque, max(grade, Grade.DOUBT), Code.LIMIT)
+    elif not any(case.policy.may_lift(allow.rule.layer, GuardKey.DANGEROUS) for allow in case.vouching(opaque)):
+        yield Finding(opaque, grade, Code.OPAQUE)
+
+
+def _on_connection(connect: Connect, case: Case) -> Iterator[Finding]:
+    """A command may talk to a development server. Nothing has business with a cloud's credential service."""
+    is_guarded = connect.reach is Reach.METADATA or (connect.reach is not Reach.PUBLIC and connect.by is None)
+    if is_guarded and connect.host and not is_listed(connect.host, case.policy.settings.private_hosts):
+        naming = [each for each in case.covering(connect) if each.pattern in _exactly(connect.host)]
+        yield from _guard(GuardKey.PRIVATE_NETWORK, connect, f"a {connect.reach.value} address", case, naming)
+
+
+def _exactly(host: str) -> tuple[HostPattern, HostPattern]:
+    return HostPattern(host, True), HostPattern(host, False)

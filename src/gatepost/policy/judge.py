@@ -1,0 +1,110 @@
+"""The decision. Every check grades every effect, the worst grade wins, and a mode is only a threshold.
+
+Pure: it names no program and does no I/O.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from gatepost.model.decision import Code, Decision, Finding
+from gatepost.model.effects import Basis, Connect, Invoke, Opaque, Service
+from gatepost.model.grades import Grade, GuardKey, Layer, Verdict
+from gatepost.model.resolved import Resolved, Touch
+from gatepost.policy import ceilings, defaults, explain, guards
+from gatepost.policy.case import Case, Circumstances
+from gatepost.policy.grammar import Subject
+from gatepost.policy.layers import Policy
+from gatepost.policy.rulebook import Hit, subject_of
+
+
+def judge(
+    effects: Sequence[Resolved], policy: Policy, circumstances: Circumstances, also: Sequence[Finding] = ()
+) -> Decision:
+    """`also` holds what has been found about the call as a whole."""
+    case = Case(policy, circumstances)
+    findings = (*(max(_checks(effect, case), key=_grade) for effect in effects), *also)
+    threshold = policy.settings.mode.threshold
+    stopped = sorted((finding for finding in findings if finding.grade > threshold), key=_grade, reverse=True)
+    if not stopped:
+        return explain.allowed(findings, policy)
+    no_one_to_ask = policy.settings.unattended or policy.settings.planning
+    verdict = Verdict.DENY if stopped[0].grade is Grade.DENY or no_one_to_ask else Verdict.ASK
+    flagged = any(finding.grade >= Grade.CONFIRM or isinstance(finding.code, GuardKey) for finding in stopped)
+    return explain.stopped(verdict, findings, stopped, flagged, case)
+
+
+def _grade(finding: Finding) -> Grade:
+    return finding.grade
+
+
+def _checks(effect: Resolved, case: Case) -> Iterator[Finding]:
+    """Among findings of the same grade, the first one is reported."""
+    if not case.circumstances.trusted and not _is_open_to_all(effect):
+        yield Finding(effect, Grade.DENY, Code.UNTRUSTED, "but this folder is not trusted")
+    if why := ceilings.exceeded(effect, case):
+        yield Finding(effect, Grade.DENY, Code.CEILING, why)
+    yield from _denies(effect, case)
+    yield from guards.raised(effect, case)
+    yield _by_rules(effect, case)
+
+
+def _is_open_to_all(effect: Resolved) -> bool:
+    if isinstance(effect, Connect):
+        return effect.by is None
+    return isinstance(effect, Invoke) and effect.service is Service.SEARCH
+
+
+def _denies(effect: Resolved, case: Case) -> Iterator[Finding]:
+    """Written denies, ignore files and this run's refusals. Yes is deny; maybe is doubt."""
+    for hit in _deny_hits(effect, case):
+        code = Code.HIDDEN if hit.hides else Code.REFUSED if hit.rule.layer is Layer.SESSION else Code.DENY_RULE
+        verb = "hidden" if hit.hides else "denied"
+        if hit.certain:
+            yield Finding(effect, Grade.DENY, code, f"{verb} by", hit.rule)
+        elif not (hit.sandbox_holds and case.circumstances.confined):
+            yield Finding(effect, Grade.DOUBT, code, f"{explain.doubt(effect)}which may be {verb} by", hit.rule)
+
+
+def _deny_hits(effect: Resolved, case: Case) -> list[Hit]:
+    hits = case.policy.denies.matching(effect)
+    hiding = [Hit(rule, False, True, hides=True) for rule in case.circumstances.ignore_rules[:1]]
+    if isinstance(effect, Opaque):
+        return [] if case.vouching(effect) else hits + hiding
+    if not isinstance(effect, Touch):
+        return hits
+    if effect.hidden_by:
+        hits.append(Hit(effect.hidden_by, True, True, hides=True))
+    if effect.access.basis in (Basis.ARGUMENT, Basis.CODE):
+        hits += case.policy.denies.on_path(effect, Subject.EDIT) if effect.access.basis is Basis.CODE else []
+        return [hit._replace(certain=False) for hit in hits]
+    if effect.doubt or not all(case.covering(run) for run in effect.access.after):
+        hits += case.policy.denies.possible(subject_of(effect)) + hiding
+    return hits
+
+
+def _by_rules(effect: Resolved, case: Case) -> Finding:
+    """The highest layer with a match decides. Within a layer, ask beats allow."""
+    unruled = defaults.grade(effect, case)
+    if isinstance(effect, Touch) and effect.access.basis in (Basis.ARGUMENT, Basis.CODE):
+        return unruled
+    own = case.vouching(effect) if isinstance(effect, Opaque) else case.covering(effect)
+    asks = [
+        hit
+        for hit in case.policy.asks.matching(effect)
+        if not any(allow.rule.layer > hit.rule.layer and allow.rule.layer.may_loosen(hit.rule.layer) for allow in own)
+    ]
+    if asks:
+        return max([*(_asked(effect, hit, case) for hit in asks), unruled], key=_grade)
+    if unruled.grade > Grade.ALLOW and (allows := own or case.covering_its_run(effect)):
+        deciding = max((allow.rule for allow in allows), key=lambda rule: rule.layer)
+        return Finding(effect, Grade.ALLOW, Code.ALLOW_RULE, "allowed by", deciding)
+    return unruled
+
+
+def _asked(effect: Resolved, hit: Hit, case: Case) -> Finding:
+    grade = Grade.CONFIRM
+    if isinstance(effect, Touch) and subject_of(effect) is Subject.EDIT:
+        grade = case.policy.settings.guards[GuardKey.ASKED_EDIT]
+    if hit.certain:
+        return Finding(effect, grade, Code.ASK_RULE, "asked for by", hit.rule)
+    why = f"{explain.doubt(effect)}which may be asked for by"
+    return Finding(effect, max(grade, Grade.CONFIRM), Code.ASK_RULE, why, hit.rule)

@@ -1,0 +1,166 @@
+"""Merges the documents of all layers into one policy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Capability, GuardKey, Layer, Mode, Verdict
+from gatepost.model.signature import Signature
+from gatepost.model.text import did_you_mean, excerpt
+from gatepost.policy.document import Document
+from gatepost.policy.rulebook import Allows, Restrictions
+from gatepost.policy.settings import EVERYTHING, GUARDS, PROFILES, SETTINGS, Settings, Stricter, guard_setting
+
+_DEFAULTS = {**Settings()._asdict(), **{guard_setting(key): grade for key, grade in GUARDS.items()}}
+_UNATTENDED_SECONDS = 3600
+
+
+class Policy(NamedTuple):
+    settings: Settings
+    denies: Restrictions
+    asks: Restrictions
+    allows: Allows
+    tools: Mapping[str, Signature]
+    writers: Mapping[str, frozenset[Layer]]
+    """For each setting, the layers that have written it."""
+    documents: tuple[Document, ...]
+    warnings: tuple[str, ...]
+
+    def may_lift(self, layer: Layer, guard: GuardKey) -> bool:
+        return all(layer.may_loosen(writer) for writer in self.writers.get(guard_setting(guard), ()))
+
+
+def merge(documents: Sequence[Document]) -> Policy:
+    """Within a layer, a later document's settings win. Raises GatepostError for an unknown profile."""
+    ordered = sorted(documents, key=lambda document: document.layer)
+    vouched = [document for document in ordered if not document.only_tightens]
+    keys = {key for document in ordered for key in document.settings}
+    writers = {key: frozenset(each.layer for each in vouched if key in each.settings) for key in keys}
+    warnings = [warning for document in ordered for warning in document.warnings]
+    settings = _settings(ordered, {key: _merged(key, ordered, writers) for key in keys}, warnings)
+
+    denies, asks, allows = Restrictions(), Restrictions(), Allows()
+    books = {Verdict.DENY: denies, Verdict.ASK: asks, Verdict.ALLOW: allows}
+    for document in reversed(ordered):
+        for rule, patterns in document.rules:
+            if rule.verdict is not Verdict.ALLOW or _allows_count(document, settings):
+                for subject, pattern in patterns:
+                    books[rule.verdict].add(rule, subject, pattern)
+    tools = {name: signature for document in vouched for name, signature in document.tools.items()}
+    return Policy(settings, denies, asks, allows, tools, writers, tuple(ordered), tuple(warnings))
+
+
+def _allows_count(document: Document, settings: Settings) -> bool:
+    if document.only_tightens or (settings.only_managed_allows and document.layer is not Layer.MANAGED):
+        return False
+    return settings.mode is not Mode.SAFE or document.layer is Layer.SESSION
+
+
+def _merged(key: str, ordered: list[Document], writers: Mapping[str, frozenset[Layer]]) -> Any:
+    setting = SETTINGS[key]
+    given = [document for document in ordered if key in document.settings]
+    if setting.stricter is Stricter.FEWER:
+        # The user's own entries add up with a project's. Only the managed layer can close a list.
+        above = {layer for other in setting.weakens for layer in writers.get(other, ())}
+        above |= writers[key] & {Layer.MANAGED}
+        given = [each for each in given if not each.only_tightens and all(map(each.layer.may_loosen, above))]
+    if setting.is_list:
+        return tuple(dict.fromkeys(entry for document in given for entry in document.settings[key]))
+    return _scalar(key, given)
+
+
+def _scalar(key: str, given: list[Document]) -> Any:
+    """The highest layer wins. One that may not loosen the others, or that they may not loosen, can only tighten."""
+    value, writer = _DEFAULTS[key], None
+    is_users_own = key in ("runner", "airgap") or key.startswith("guards.")
+    for document in given:
+        if document.only_tightens:
+            continue
+        new = document.settings[key]
+        if writer is not None and document.layer is Layer.MANAGED > writer:
+            value = _stricter(key, new, value)
+        elif is_users_own and (floor := _written_by_user(key, given, document.layer)):
+            value = _stricter(key, new, floor[-1])
+        else:
+            value = new
+        writer = document.layer
+    for document in given:
+        value = _stricter(key, value, document.settings[key]) if document.only_tightens else value
+    return value
+
+
+def _written_by_user(key: str, given: list[Document], overriding: Layer) -> list[Any]:
+    if overriding.may_loosen(Layer.USER):
+        return []
+    return [each.settings[key] for each in given if each.layer is Layer.USER]
+
+
+def _stricter(key: str, preferred: Any, other: Any) -> Any:
+    setting = SETTINGS[key]
+    match setting.stricter:
+        case Stricter.EARLIER:
+            return min(preferred, other, key=list(other.__class__).index)
+        case Stricter.NOT_FIRST:
+            return other if preferred == _DEFAULTS[key] else preferred
+        case Stricter.GREATER:
+            return max(preferred, other)
+        case Stricter.SMALLER:
+            return min(preferred or other, other)
+    return preferred
+
+
+def _settings(ordered: list[Document], values: dict[str, Any], warnings: list[str]) -> Settings:
+    guards = {key: values.pop(guard_setting(key), grade) for key, grade in GUARDS.items()}
+    settings = Settings(**values, guards=guards)
+    mode = _usable_mode(settings, ordered, warnings)
+    # Plan and safe are each stricter in some way, so where neither may give way, both hold.
+    planning = mode is Mode.PLAN or (mode is Mode.SAFE and _plan_stands(ordered))
+    max_time = settings.max_time or (_UNATTENDED_SECONDS if settings.unattended else None)
+    capabilities = _capabilities(settings.profile, ordered)
+    return settings._replace(mode=mode, planning=planning, max_time=max_time, capabilities=capabilities)
+
+
+def _plan_stands(ordered: list[Document]) -> bool:
+    chosen = [each.settings["mode"] for each in ordered if "mode" in each.settings and _can_be_overridden(each)]
+    fixed = [each.settings.get("mode") for each in ordered if not _can_be_overridden(each)]
+    return Mode.PLAN in (*chosen[-1:], *fixed)
+
+
+def _can_be_overridden(document: Document) -> bool:
+    return not document.only_tightens and document.layer is not Layer.MANAGED
+
+
+def _usable_mode(settings: Settings, ordered: list[Document], warnings: list[str]) -> Mode:
+    mode = settings.mode
+    by_operator = any(
+        "mode" in each.settings for each in ordered if each.layer >= Layer.INJECTED and not each.only_tightens
+    )
+    if settings.unattended and mode in (Mode.FULL, Mode.BYPASS) and not by_operator:
+        warnings.append(f"Unattended, {mode} needs --mode or GATEPOST_MODE, so the mode is accept-edits.")
+        mode = Mode.ACCEPT_EDITS
+    if mode in settings.forbid_modes:
+        stricter = list(Mode)[: list(Mode).index(mode)]
+        usable = [Mode.SAFE, *(each for each in stricter if each not in (*settings.forbid_modes, Mode.PLAN))]
+        warnings.append(f"The policy forbids the mode {mode}, so the mode is {usable[-1]}.")
+        mode = usable[-1]
+    return mode
+
+
+def known_profiles(ordered: Sequence[Document]) -> dict[str, frozenset[Capability]]:
+    """A name keeps the narrowest meaning that any layer gives it."""
+    profiles = dict(PROFILES)
+    for document in ordered:
+        profiles |= {name: can & profiles.get(name, EVERYTHING) for name, can in document.profiles.items()}
+    return profiles
+
+
+def _capabilities(chosen: str, ordered: list[Document]) -> frozenset[Capability]:
+    profiles = known_profiles(ordered)
+    given = [document for document in ordered if "profile" in document.settings]
+    for document in given:
+        if (name := document.settings["profile"]) not in profiles:
+            cause = f"there is no profile `{excerpt(name)}`{did_you_mean(name, profiles)}"
+            raise GatepostError(f"{document.source}: {cause}")
+    overridable = [each.settings["profile"] for each in given if _can_be_overridden(each)]
+    fixed = [each.settings["profile"] for each in given if not _can_be_overridden(each)]
+    return EVERYTHING.intersection(*(profiles[name] for name in (chosen, *overridable[-1:], *fixed)))

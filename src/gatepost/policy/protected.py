@@ -1,0 +1,125 @@
+"""Tells from a path alone what kind of file it is: a secret, a control file, a dependency's source."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gatepost.model import paths
+from gatepost.model.resolved import OUTSIDE, PROJECT, AnchoredPath, Label, Mark, Zone
+from gatepost.policy import globs
+from gatepost.policy.path_rules import Anchors, Extent, parse_path
+from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position
+from gatepost.policy.settings import Settings
+
+_ZONES = {"readable": Zone.READABLE, "memory": Zone.ROOT, "plans": Zone.PLANS}
+_LABELS = (Label.SECRET, Label.GIT, Label.CONTROL, Label.AGENT_CONFIG, Label.OWN)
+_PLANTABLE = (Label.GIT, Label.AGENT_CONFIG, Label.OWN, Label.PRIVATE)
+
+
+class Entry(NamedTuple):
+    meaning: Label | Zone | None
+    """None takes the secret label off."""
+    length: int
+    """How many of a path's names the pattern spells out."""
+    on_files: bool
+    on_folders: bool
+    is_built_in: bool = True
+    switch_words: tuple[str, ...] = ()
+
+
+class Kinds(NamedTuple):
+    marks: tuple[Mark, ...] = ()
+    switch_words: tuple[str, ...] | None = None
+    """If the file can switch a hook off: the words that it would take."""
+
+
+class Protected:
+    def __init__(self, lists: Mapping[str, Any], settings: Settings, anchors: Anchors) -> None:
+        """`lists` is the table in protected.toml."""
+        self._anchors = anchors
+        self.patterns: PatternSet[Entry] = PatternSet()
+        self._zones: PatternSet[Entry] = PatternSet()
+        self._zone_lists: Mapping[str, Any] | None = lists
+        for label in _LABELS:
+            self._add_built_in(self.patterns, lists[label.value], label)
+        self._add_built_in(self.patterns, lists["not_secret"], None)
+        for pattern, words in lists["switches"].items():
+            self._add_built_in(self.patterns, [pattern], Label.HOOK_SWITCH, tuple(words))
+        self.add(settings.secret, Label.SECRET)
+        self.add(settings.not_secret, None)
+        self.add(settings.control, Label.CONTROL)
+        self.add([".gitignore"] if settings.gitignore_hides else [], Label.OWN)
+
+    def add(self, patterns: Iterable[str], label: Label | None) -> None:
+        """As in a rule, a pattern that matches a folder covers what is in it."""
+        for text in patterns:
+            for form in parse_path(text, self._anchors).restrictive_forms():
+                self.patterns.add(form, Entry(label, _length(form), True, True, is_built_in=False))
+
+    def add_paths(self, real_paths: Iterable[str], label: Label) -> None:
+        self.add(map(globs.escape, (path.replace("{", "?") for path in real_paths)), label)
+
+    def _add_built_in(
+        self,
+        into: PatternSet[Entry],
+        patterns: Sequence[str],
+        meaning: Label | Zone | None,
+        words: tuple[str, ...] = (),
+    ) -> None:
+        for text in patterns:
+            pattern = parse_path(text, self._anchors)
+            is_folder = pattern.extent is Extent.FOLDER
+            for form in pattern.restrictive_forms():
+                if not (meaning is Label.CONTROL and form[0] == OUTSIDE):
+                    into.add(form, Entry(meaning, _length(form), not is_folder, is_folder, True, words))
+
+    def kinds(self, spellings: Iterable[AnchoredPath], is_folder: bool, *, may_fill: bool = False) -> Kinds:
+        """With `may_fill`, also what a folder could come to hold when files are unpacked or copied into it."""
+        marks: dict[Label, Mark] = {}
+        switch_words = None
+        for path in spellings:
+            matches, position = self.patterns.follow(path)
+            for depth, entry in _applying(matches, len(path) - 1, is_folder or may_fill, not is_folder):
+                if entry.meaning is Label.HOOK_SWITCH:
+                    switch_words = entry.switch_words
+                elif isinstance(entry.meaning, Label):
+                    names = tuple(map(paths.fold, path[depth + 1 - entry.length : depth + 1]))
+                    marks.setdefault(entry.meaning, Mark(entry.meaning, names))
+            for label in _within_reach(position, path) if may_fill else ():
+                marks.setdefault(label, Mark(label, certain=False))
+        return Kinds(tuple(marks.values()), switch_words)
+
+    def zone(self, real: Iterable[AnchoredPath]) -> Zone | None:
+        """For a path outside the roots. Most calls have none, so these patterns are read when first needed."""
+        if lists := self._zone_lists:
+            slug = "".join(char if char.isalnum() and char.isascii() else "-" for char in self._anchors.project)
+            for key, zone in _ZONES.items():
+                self._add_built_in(self._zones, [text.replace("{project}", slug) for text in lists[key]], zone)
+            self._zone_lists = None
+        found = [entry.meaning for path in real for _, entry in self._zones.follow([*map(paths.fold_case, path)])[0]]
+        return next((zone for zone in found if isinstance(zone, Zone)), None)
+
+
+def _length(form: AnchoredPath) -> int:
+    return sum(name != ANY_DEPTH for name in form[1:])
+
+
+def _applying(
+    matches: list[tuple[int, Entry]], last: int, may_be_folder: bool, may_be_file: bool
+) -> list[tuple[int, Entry]]:
+    """The built-in exceptions are to the built-in names of files: `.ssh/notes.md` is still a secret."""
+    found = [
+        (depth, entry)
+        for depth, entry in matches
+        if (entry.on_folders and (depth < last or may_be_folder)) or (entry.on_files and depth == last and may_be_file)
+    ]
+    exceptions = [entry for _, entry in found if entry.meaning is None]
+    if not exceptions:
+        return found
+    by_user = any(not entry.is_built_in for entry in exceptions)
+    return [(d, e) for d, e in found if e.meaning is not Label.SECRET or (e.on_folders and not by_user)]
+
+
+def _within_reach(position: Position[Entry], path: AnchoredPath) -> set[Label]:
+    is_project = path == (PROJECT,)
+    entries = [entry for node in position if not node.loops and (is_project or path[1:]) for entry in node.below()]
+    return {label for label in _PLANTABLE for entry in entries if entry.meaning is label}

@@ -1,0 +1,96 @@
+"""Turns the sources of a policy into its documents, with the packs that they use."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from gatepost.disk.content import read_bytes
+from gatepost.model import limits
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer
+from gatepost.model.text import did_you_mean, excerpt
+from gatepost.policy.document import Document, read_document
+from gatepost.policy.path_rules import Anchors
+from gatepost.store.clearance import Clearance
+from gatepost.store.folders import Folders
+from gatepost.store.lines import Lines
+from gatepost.store.overrides import Injection
+from gatepost.store.sources import LOCAL_POLICY, PROJECT_POLICY, Sources
+from gatepost.store.tables import PACKAGE, Tables, parse_json
+from gatepost.store.trust import TrustStore
+
+_PACKS = f"{PACKAGE}/policy/packs"
+
+
+def pack_names() -> list[str]:
+    return sorted(name.removesuffix(".toml") for name in os.listdir(_PACKS) if name.endswith(".toml"))
+
+
+class Loader:
+    def __init__(self, project: str, folders: Folders, tables: Tables) -> None:
+        self._folders, self._tables = folders, tables
+        self.anchors = Anchors(project, folders.home)
+
+    def documents(self, sources: Sources, clearance: Clearance, injections: Sequence[Injection]) -> list[Document]:
+        """Raises GatepostError, naming the file, the line and the cause."""
+        folders = self._folders
+        own = [
+            (sources.user, folders.user_policy, Layer.USER),
+            (sources.managed, folders.managed_policy, Layer.MANAGED),
+        ]
+        found = [self.parse(content, path, layer) for content, path, layer in own if content is not None]
+        found += self._of_project(sources, clearance)
+        files = iter(sources.injected)
+        found += [self.injected(each, next(files) if each.file else None) for each in injections]
+        return [each for document in found for each in self.with_packs(document)]
+
+    def parse(self, content: bytes, path: str, layer: Layer, source: str = "") -> Document:
+        source = source or path
+        is_json = path.lower().endswith(".json")
+        table = parse_json(content, source) if is_json else self._tables.toml(content, path, source)
+        return read_document(table, layer, source, self.anchors, Lines(content).locate)
+
+    def injected(self, injection: Injection, content: bytes | None = None) -> Document:
+        if injection.table is not None:
+            document = read_document(injection.table, Layer.INJECTED, injection.source, self.anchors)
+        else:
+            content = os.fsencode(injection.text) if injection.text else content
+            document = self.parse(content or b"", injection.file or ".json", Layer.INJECTED, injection.source)
+        return document._replace(only_tightens=injection.only_tightens)
+
+    def _of_project(self, sources: Sources, clearance: Clearance) -> Iterator[Document]:
+        """What is not pinned can only tighten, and the version that last was goes on restricting."""
+        present = {item.name: item for item in sources.shipped}
+        for name, layer in ((PROJECT_POLICY, Layer.PROJECT), (LOCAL_POLICY, Layer.LOCAL)):
+            path = f"{self.anchors.project}/{name}"
+            if item := present.get(name):
+                document = self.parse(item.content, path, layer, name)
+                if clearance.covers(item):
+                    yield document
+                    continue
+                warning = f"{name} is new or changed, so it can only tighten. `gatepost trust` shows it and pins it."
+                yield document._replace(only_tightens=True, warnings=(warning,))
+            if approved := TrustStore(self._folders).approved_content(clearance.record, name):
+                document = self.parse(approved, f"{path} as approved", layer, f"the last approved {name}")
+                yield document._replace(only_tightens=True, warnings=())
+
+    def with_packs(self, document: Document) -> list[Document]:
+        """A pack's rules and settings belong to the layer that uses it, and the document's own settings beat them."""
+        found: list[Document] = []
+        self._add_packs(document, found, set())
+        return found
+
+    def _add_packs(self, document: Document, found: list[Document], seen: set[str]) -> None:
+        for name in document.packs:
+            if name not in seen:
+                seen.add(name)
+                pack = self._pack(name, document)._replace(only_tightens=document.only_tightens)
+                self._add_packs(pack, found, seen)
+        found.append(document)
+
+    def _pack(self, name: str, user: Document) -> Document:
+        path = f"{_PACKS}/{name}.toml"
+        content = read_bytes(path, limits.POLICY_BYTES) if name.replace("-", "").isalnum() else None
+        if content is None:
+            cause = f"there is no pack `{excerpt(name)}`{did_you_mean(name, pack_names())}"
+            raise GatepostError(f"{user.source}: use: {cause}")
+        return self.parse(content, path, user.layer, f"the {name} pack")

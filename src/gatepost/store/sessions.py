@@ -1,0 +1,81 @@
+"""What a session remembers: its grants, this run's refusals, and what it has spent."""
+
+import json
+import os
+import time
+from _thread import allocate_lock
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from gatepost.disk.content import read_bytes
+from gatepost.model import limits
+from gatepost.model.errors import GatepostError
+from gatepost.store.digests import digest
+
+VERSION = 1
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+class SessionState(NamedTuple):
+    started: float | None = None
+    """When the time limit began to run."""
+    cost: float = 0.0
+    message: str = ""
+    """The id of the user's latest message."""
+    grants: Mapping[str, tuple[str, ...]] = {}
+    """Allow rules, for each agent apart."""
+    refusals: tuple[str, ...] = ()
+    """Deny rules, for every agent."""
+    refused_calls: tuple[str, ...] = ()
+    """Digests, for the calls that no rule can describe."""
+
+
+class Session:
+    """A session that lives in this process alone."""
+
+    def __init__(self, session_id: str | None = None) -> None:
+        self.id = session_id or os.urandom(8).hex()
+        self._state = SessionState(started=time.time())
+        self._lock = allocate_lock()
+
+    def state(self) -> SessionState:
+        return self._state
+
+    def update(self, change: Callable[[SessionState], SessionState]) -> None:
+        with self._lock:
+            self._state = change(self._state)
+
+
+class SharedSession(Session):
+    """A session that several processes take part in, as a host's hooks do."""
+
+    def __init__(self, session_id: str, project: str, state_folder: str) -> None:
+        super().__init__(session_id)
+        self._folder = f"{state_folder}/sessions"
+        self._file = f"{self._folder}/{digest(f'{project} {session_id}')[:32]}.json"
+
+    def state(self) -> SessionState:
+        return self._parse(read_bytes(self._file, limits.PAYLOAD_BYTES))
+
+    def update(self, change: Callable[[SessionState], SessionState]) -> None:
+        from gatepost.store import files
+
+        def changed(content: bytes | None) -> bytes:
+            if content is None:
+                files.remove_older_than(self._folder, _KEPT_SECONDS)
+            return json.dumps({"version": VERSION, **change(self._parse(content))._asdict()}).encode()
+
+        files.update(self._file, changed, limit=limits.PAYLOAD_BYTES, lock=f"{self._folder}.lock")
+
+    def _parse(self, content: bytes | None) -> SessionState:
+        if content is None:
+            return SessionState()
+        try:
+            table = json.loads(content)
+            if table["version"] != VERSION:
+                raise GatepostError(f"{self._file} is from a later Gatepost. Upgrade this one, or start a new session.")
+            grants = {agent: tuple(rules) for agent, rules in table["grants"].items()}
+            refused = tuple(table["refusals"]), tuple(table["refused_calls"])
+            return SessionState(table["started"], float(table["cost"]), table["message"], grants, *refused)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise GatepostError(f"{self._file} is damaged. Delete it, or start a new session.") from error

@@ -1,0 +1,89 @@
+"""Reads the bytes of everything that a project's policy is made from. Equal bytes mean an equal policy."""
+
+import os
+import stat
+from typing import NamedTuple
+
+from gatepost.disk.content import read_bytes
+from gatepost.model import limits, paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.items import Item, Kind
+from gatepost.store.folders import Folders
+
+PROJECT_POLICY = ".gatepost/policy.toml"
+LOCAL_POLICY = ".gatepost/policy.local.toml"
+PROJECT_SPECS = ".gatepost/specs"
+_MOST_SPECS = 200
+
+
+class Sources(NamedTuple):
+    managed: bytes | None
+    user: bytes | None
+    injected: tuple[bytes, ...]
+    trust: bytes | None
+    user_specs: tuple[Item, ...]
+    shipped: tuple[Item, ...]
+    """The project's own policy and specs. Only `Clearance` says what may be done with them."""
+
+
+def read_sources(project: str, folders: Folders, trust_file: str, injected_files: tuple[str, ...]) -> Sources:
+    return Sources(
+        _managed(folders.managed_policy),
+        _optional(folders.user_policy),
+        tuple(map(_required, injected_files)),
+        read_bytes(trust_file, limits.PAYLOAD_BYTES),
+        _specs(folders.config, "specs"),
+        gatepost_items(project),
+    )
+
+
+def gatepost_items(project: str) -> tuple[Item, ...]:
+    if not os.access(f"{project}/.gatepost", os.F_OK):
+        return ()
+    policies = ((name, _optional(f"{project}/{name}")) for name in (PROJECT_POLICY, LOCAL_POLICY))
+    found = [Item(name, Kind.POLICY, content) for name, content in policies if content is not None]
+    return (*found, *_specs(project, PROJECT_SPECS))
+
+
+def _optional(path: str) -> bytes | None:
+    content = read_bytes(path, limits.POLICY_BYTES)
+    if content is None and os.path.islink(path):
+        raise GatepostError(f"{path} is a link that leads nowhere, so its rules are lost. Mend it or remove it.")
+    return content
+
+
+def _required(path: str) -> bytes:
+    if (content := read_bytes(path, limits.POLICY_BYTES)) is None:
+        raise GatepostError(f"The rules file {path} does not exist. Check --rules and GATEPOST_RULES_FILE.")
+    return content
+
+
+def _specs(base: str, folder: str) -> tuple[Item, ...]:
+    if not os.access(f"{base}/{folder}", os.R_OK) or not os.path.isdir(f"{base}/{folder}"):
+        return ()
+    names = sorted(name for name in os.listdir(f"{base}/{folder}") if name.lower().endswith(".toml"))
+    if len(names) > _MOST_SPECS:
+        raise GatepostError(f"{base}/{folder} is over the limit of {_MOST_SPECS} specs. Remove some.")
+    return tuple(Item(f"{folder}/{name}", Kind.SPEC, _optional(f"{base}/{folder}/{name}") or b"") for name in names)
+
+
+def _managed(path: str) -> bytes | None:
+    """A managed policy that an ordinary user could have written binds no one, and may be a forgery."""
+    content = _optional(path)
+    if content is not None and os.name == "posix":
+        for start in (path, os.path.realpath(path)):
+            _require_only_root_can_write(path, start)
+    return content
+
+
+def _require_only_root_can_write(policy: str, path: str) -> None:
+    status = os.stat(path)
+    is_shared_safely = stat.S_ISDIR(status.st_mode) and status.st_mode & stat.S_ISVTX and path != paths.parent(policy)
+    writers = stat.S_IWOTH | (stat.S_IWGRP if status.st_gid else 0)
+    if status.st_uid != 0 or (status.st_mode & writers and not is_shared_safely):
+        raise GatepostError(
+            f"The managed policy {policy} cannot be relied on, because someone other than root can write {path}. "
+            f"An administrator can mend that with `chown root {path}; chmod go-w {path}`."
+        )
+    if paths.parent(path) != path:
+        _require_only_root_can_write(policy, paths.parent(path))
