@@ -1,0 +1,1 @@
+"""Handlers for package managers, build tools and what they start."""
