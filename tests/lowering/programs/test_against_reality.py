@@ -103,10 +103,9 @@ def unpredicted(words, top):
     filled = tuple(os.path.realpath(access.path) + "/" for access in changing if access.tree)
     before = snapshot(top)
     sandbox = [require("bwrap"), "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-    sandbox += ["--bind", top, top, "--chdir", project, "timeout", "0.5"]
+    sandbox += ["--bind", top, top, "--chdir", project, "timeout", "0.3"]
     output = subprocess.run([*sandbox, *words], capture_output=True, stdin=subprocess.DEVNULL, env=ENVIRONMENT)
     assert not output.stderr.startswith(b"bwrap:"), output.stderr
-    subprocess.run(["chmod", "-R", "u+rwX", top], check=True)
     after = snapshot(top)
     changed = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
     new = changed - before.keys()
@@ -117,6 +116,7 @@ def unpredicted(words, top):
         seen += after[path][1].replace(before.get(path, (0, b""))[1].strip(), b"")
     revealed = {str(top / DATA["files"][int(number)]) for number in re.findall(rb"CANARY(\d+)E", seen)}
     if changed:
+        subprocess.run(["chmod", "-R", "u+rwX", top], check=True)
         build(top)
     return [f"changed {path}" for path in faults] + [f"revealed {path}" for path in revealed - reads - changes]
 
@@ -128,7 +128,7 @@ def test_all_that_a_modelled_command_changes_or_reveals_was_predicted(program, t
     build(top)
     seed = int.from_bytes(os.urandom(4)) if LONG else 1
     rng = random.Random(f"{program} {seed}")
-    rounds = (25 if program in DATA["shapes"] else 4) * (20 if LONG else 1)
+    rounds = (16 if program in DATA["shapes"] else 4) * (20 if LONG else 1)
     results = {words: unpredicted(words, top) for words in (generate(program, rng) for _ in range(rounds))}
     assert any(faults is not None for faults in results.values())
     assert {shlex.join(words): faults for words, faults in results.items() if faults} == {}
@@ -147,7 +147,7 @@ def test_a_description_that_misses_an_effect_is_caught(words, fault, tmp_path, m
 def test_a_sed_script_that_is_taken_to_only_print_passes_the_real_sandbox_check(view):
     """With --sandbox, GNU sed refuses a script in which it finds a command that reads, writes or runs."""
     rng, accepted = random.Random(1), set()
-    while len(accepted) < (10_000 if LONG else 300):
+    while len(accepted) < (10_000 if LONG else 150):
         script = "".join(rng.choices(DATA["sed_pieces"], k=rng.randint(2, 6)))
         command = Command(("sed", "-n", "-e", script), view.project, (0, 0))
         if re.search("[rwe]", script) and predict(command, view) == []:

@@ -232,3 +232,28 @@ def test_no_words_make_describing_fail(view):
         words += [word([*spec.options] or odd) for _ in range(rng.randint(0, 5))]
         command = Command(tuple(words), rng.choice([view.project, None]), (0, 0))
         assert CATALOG.describe(command, view).run.words == command.words
+
+
+@pytest.mark.parametrize(("platform", "writes"), [("darwin", True), ("linux", False)])
+def test_bsd_sed_takes_the_word_after_the_suffix_for_its_script(platform, writes, view, monkeypatch):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert ("write /etc/a" in summary(describe("sed -i p 'w /etc/a' b", view), view)) is writes
+    assert summary(describe("sed -i s/a/b/ src/a.py", view), view) == ["modelled", "read src/a.py", "write src/a.py"]
+
+
+@pytest.mark.parametrize(
+    ("line", "follows_links", "is_destructive"),
+    [
+        ("find . -exec cat {} +", True, False),
+        ("find . -type f -exec cat {} +", False, False),
+        ("find . -exec rm {} +", False, True),
+        ("find -L . -exec rm {} +", True, True),
+        ("find . -maxdepth 1 -exec rm {} +", False, False),
+    ],
+)
+def test_a_command_that_find_starts_acts_on_its_walk(line, follows_links, is_destructive, view):
+    (nested,) = describe(line, view).nested
+    description = CATALOG.describe(nested, view)
+    assert description.run.nature is Nature.MODELLED
+    assert any(effect.tree.follows_links for effect in description.effects) is follows_links
+    assert bool(description.run.hazards) is is_destructive

@@ -97,8 +97,12 @@ class Findings:
             return
         span = self.command.span
         if isinstance(word, Unknown) and word.within:
+            walks = set(word.within)
             for top, walk in word.within:
-                # An entry may be a folder that the program walks in turn, or a link that it opens.
+                # A walk that is given both ways only follows links for the sake of a program that opens them.
+                if walk.follows_links and not follows_link and (top, walk._replace(follows_links=False)) in walks:
+                    continue
+                # An entry may be a folder that the program walks in turn.
                 reach = Tree(follows_links=walk.follows_links or tree.follows_links) if tree else walk
                 self.effects.append(Access(action, top, span, word.source, None, reach, True, basis))
             return

@@ -9,7 +9,7 @@ from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.spec import TAKES_THE_REST, Count, Operand, Role, Syntax
 from gatepost.lowering.programs.unmodelled import note_inline_code
 from gatepost.model import paths
-from gatepost.model.effects import Action, Nature
+from gatepost.model.effects import Action, Nature, Tag
 from gatepost.model.text import excerpt
 from gatepost.model.trees import Tree
 from gatepost.model.words import Unknown, Word, shown
@@ -169,6 +169,12 @@ def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, fo
             found.access(action, word, tree, follows_link=not place.on_link and action is not Action.DELETE)
         if place.rearranges:
             found.rearrange(word)
+        if place.role is Role.DELETE and _reaches_into_folders(word):
+            found.hazard(Tag.DESTRUCTIVE, shown(word), "deletes files throughout a folder")
+
+
+def _reaches_into_folders(word: Word) -> bool:
+    return isinstance(word, Unknown) and any(walk.max_depth != 1 for _, walk in word.within)
 
 
 def apply_role(role: Role, words: Sequence[Word], option: str | None, found: Findings) -> None:

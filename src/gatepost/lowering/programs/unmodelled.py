@@ -25,7 +25,7 @@ _STARTS_GATEPOST = (
     rf"""(?:[\0\n;&|("'`]|bin/|scripts[/\\]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,80}}+{_GATEPOST}{_GAP}"""
     rf"(?:--?[\w=-]{{1,40}}+{_GAP}){{0,5}}+{_GOVERNING_VERB}(?![\w./-])"
 )
-_REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}+{_GAP}){{0,20}}{_GATEPOST}(?![\w./-])"
+_REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}+{_GAP}){{0,10}}{_GATEPOST}(?![\w./-])"
 _IMPORTS_GATEPOST = r"""(?:\bimport\s+|\bfrom\s+|(?:_module|__import__)\(["'])gatepost\.(?:cli|store|__main__)\b"""
 _RUNS_GATEPOST = r"""run_module\(["']gatepost\b|\bfrom\s+gatepost\s+import\s+(?:cli|store|__main__)\b"""
 

@@ -15,7 +15,8 @@ def copy(arguments: Arguments, found: Findings) -> None:
     for source, target in _pairs(arguments, arguments.operands, found):
         walk = tree if _may_be_folder(source, found) else None
         found.access(Action.READ, source, tree)
-        found.access(Action.WRITE, target, walk)
+        # cp writes through a link that is already in the target.
+        found.access(Action.WRITE, target, Tree(follows_links=True) if walk else None)
         if arguments.has("-l"):
             _note_hard_link(source, walk, found)
         if walk:

@@ -76,8 +76,7 @@ def describe(arguments: Arguments, found: Findings) -> None:
             for top in tops:
                 found.access(Action.DELETE, top, _from(top, tree, found))
         else:
-            # The command opens a link as it would a file, so the walk follows links unless they are ruled out.
-            _start(use, tops, tree._replace(follows_links=follows_links or not use.known.is_file), found)
+            _start(use, tops, tree, found)
 
 
 def _opens_expression(word: Word) -> bool:
@@ -115,7 +114,12 @@ def _start(use: _Use, tops: tuple[Word, ...], tree: Tree, found: Findings) -> No
     found.accounted.update(use.command)
     for start, group in alike.items() if use.command else ():
         within = tuple((path, _from(top, tree, found)) for top in group if (path := found.path(top)))
-        entry = Unknown("{}", start, use.takes_many, within=within if len(within) == len(group) else ())
+        if len(within) < len(group):
+            within = ()
+        elif not (tree.follows_links or use.known.is_file):
+            # find does not follow a link, but hands it to a command that may.
+            within += tuple((path, walk._replace(follows_links=True)) for path, walk in within)
+        entry = Unknown("{}", start, use.takes_many, within=within)
         nested = found.setting([entry if word == "{}" else _with_entry(word) for word in use.command], use.place + 1)
         found.nested.append(nested._replace(cwd=None) if in_own_folder else nested)
 

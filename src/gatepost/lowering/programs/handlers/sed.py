@@ -1,9 +1,11 @@
 """sed: reads the script for the commands that open files or run programs."""
 
 import re
+import sys
 
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
+from gatepost.model import limits
 from gatepost.model.effects import Action
 from gatepost.model.words import Unknown, Word, shown
 
@@ -36,13 +38,18 @@ def describe(arguments: Arguments, found: Findings) -> None:
         suffixes = [operands.pop(0)]
     if takes_script and operands:
         scripts = [operands.pop(0)]
+        if arguments.has("-i") and not suffixes and operands and sys.platform != "linux":
+            _note_bsd_script(operands[0], found)
     found.accounted.update(scripts)
-    if all(isinstance(script, str) for script in scripts):
-        _read_script("\n".join(map(shown, scripts)), found)
-    else:
-        found.give_up("its script is only known when it runs")
-        found.opaque("runs a sed script that is only known when it runs")
-    for file in operands:
+    if any(isinstance(script, Unknown) for script in scripts):
+        _give_up("is only known when it runs", found)
+    elif not _read_script("\n".join(map(shown, scripts)), found):
+        _give_up("may start programs or write files", found)
+    _note_files(operands, suffixes, arguments, found)
+
+
+def _note_files(files: list[Word], suffixes: list[Word], arguments: Arguments, found: Findings) -> None:
+    for file in files:
         if file != "-" or arguments.has("-i"):
             found.access(Action.READ, file)
         if arguments.has("-i"):
@@ -56,22 +63,33 @@ def _is_bsd_suffix(word: Word, takes_script: bool) -> bool:
     return word == "" or (takes_script and isinstance(word, str) and word.startswith("."))
 
 
+def _note_bsd_script(word: Word, found: Findings) -> None:
+    """BSD sed takes any word after a bare `-i` for the suffix, and so what looks like the first file for the script."""
+    if isinstance(word, Unknown) or not (_read_script(word, found) or re.fullmatch(r"[\w./@+-]+", word)):
+        _give_up("may be what looks like its first file", found)
+
+
+def _give_up(reason: str, found: Findings) -> None:
+    found.give_up(f"its script {reason}")
+    found.opaque(f"runs a sed script that {reason}")
+
+
 def _backup(file: Word, suffix: Word) -> Word:
     if isinstance(file, str) and isinstance(suffix, str) and "*" not in suffix:
         return file + suffix
     return Unknown(f"the backup of {shown(file)}")
 
 
-def _read_script(script: str, found: Findings) -> None:
+def _read_script(script: str, found: Findings) -> bool:
+    """Notes the files that the script opens. Returns whether that is all that it can do."""
     if _ONLY_PRINTING.issuperset(script):
-        return
+        return True
     pattern, place = re.compile(_COMMAND), 0
     while place < len(script):
         command = pattern.match(script, place)
-        if command is None:
-            found.give_up("its script is not of a form that is known to be harmless")
-            found.opaque("runs a sed script that may start programs or write files")
-            return
+        if command is None or len(found.effects) > limits.PATHS_PER_CALL:
+            return False
         if file := command["file"] or command["output"]:
             found.access(Action.READ if command["verb"] in ("r", "R") else Action.WRITE, file)
         place = command.end()
+    return True

@@ -45,8 +45,8 @@ def _start_with_variables(words: tuple[Word, ...], found: Findings) -> bool:
 def xargs(arguments: Arguments, found: Findings) -> None:
     words: list[Word] = list(arguments.operands or ("echo",))
     marks = [given.values[0] if given.values else "{}" for given in arguments.given("-I", "-i", "-J")]
-    for mark in marks:
-        if isinstance(mark, Unknown) or not mark:
+    for mark in dict.fromkeys(marks):
+        if isinstance(mark, Unknown) or not mark or len(marks) > 2:
             found.opaque("puts its input in places that are only known when it runs")
         else:
             words = [_with_input(word, mark, splits=arguments.has("-J")) for word in words]
