@@ -47,8 +47,9 @@ def restore(arguments: Arguments, found: Findings) -> None:
     if certainly(arguments, "--staged") and not arguments.has("--worktree"):
         pathspecs.touch(Action.LIST, arguments.operands, found)
         return
-    cause = [given.word for given in arguments.given("--worktree")] if arguments.has("--staged") else [arguments.verb]
-    found.hazard(Tag.DESTRUCTIVE, next(iter(cause), None), _DISCARDS)
+    # `restore` is not the word: an allow for unstaging spells that out too.
+    causes = [*(given.word for given in arguments.given("--worktree")), *map(shown, arguments.operands)]
+    found.hazard(Tag.DESTRUCTIVE, causes[0] if causes else None, _DISCARDS)
     pathspecs.touch(Action.WRITE, arguments.operands, found, pathspecs.TRACKED)
 
 
