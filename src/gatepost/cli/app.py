@@ -1,17 +1,48 @@
-"""The table of commands."""
+"""The table of commands. Only the one that is called is imported."""
 
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from gatepost.cli import check, keys, trust, undo
 from gatepost.cli.terminal import say
 from gatepost.model.errors import GatepostError
 
 WRONG_USAGE = 2
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+# For each panel of the help page: command, and the function or group of commands behind it.
+_COMMANDS = {
+    "Decide and run": {"check": "check:check", "exec": "execute:execute", "approve": "approve:approve"},
+    "Policy and trust": {
+        "init": "init:init",
+        "rules": "rules:app",
+        "import": "importing:import_rules",
+        "trust": "trust:trust",
+        "untrust": "trust:untrust",
+    },
+    "Agents": {
+        "install": "install:install",
+        "uninstall": "install:uninstall",
+        "launch": "launch:launch",
+        "doctor": "doctor:doctor",
+        "hook": "install:hook",
+        "mcp": "mcp:mcp",
+        "serve": "serve:serve",
+    },
+    "Look back and undo": {
+        "log": "log:log",
+        "report": "log:report",
+        "changes": "undo:changes",
+        "undo": "undo:undo",
+        "rewind": "undo:rewind",
+        "checkpoint": "undo:checkpoint",
+    },
+    "Secrets": {"keys": "keys:app", "redact": "redact:redact"},
+}
+
+# These hand the rest of the line to another program, options and all.
+_PASS_ON = {"exec", "launch", "mcp"}
 
 
 def _print_version(wanted: bool) -> None:
@@ -22,8 +53,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def gatepost(
+def _gatepost(
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
@@ -31,19 +61,25 @@ def gatepost(
     """Allow, ask or deny each tool call of a coding agent, from what the call would really do."""
 
 
-app.command(rich_help_panel="Decide")(check.check)
-app.command(rich_help_panel="Policy and trust")(trust.trust)
-app.command(rich_help_panel="Policy and trust")(trust.untrust)
-app.command(rich_help_panel="Undo")(undo.changes)
-app.command(rich_help_panel="Undo")(undo.undo)
-app.command(rich_help_panel="Undo")(undo.rewind)
-app.command(rich_help_panel="Undo")(undo.checkpoint)
-app.add_typer(keys.app, name="keys", rich_help_panel="Secrets")
+def build_app(called: str = "") -> typer.Typer:
+    """With every command, unless `called` names one."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app.callback()(_gatepost)
+    listed = [(name, target, panel) for panel, commands in _COMMANDS.items() for name, target in commands.items()]
+    for name, target, panel in [each for each in listed if each[0] == called] or listed:
+        module, _, attribute = target.partition(":")
+        command = getattr(import_module(f"gatepost.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            settings = {"ignore_unknown_options": True} if name in _PASS_ON else None
+            app.command(name, rich_help_panel=panel, context_settings=settings)(command)
+    return app
 
 
 def run() -> None:
     try:
-        app(prog_name="gatepost")
+        build_app("".join(sys.argv[1:2]))(prog_name="gatepost")
     except GatepostError as error:
         say(("error: ", "red"), str(error), error=True)
         sys.exit(WRONG_USAGE)
