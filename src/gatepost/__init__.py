@@ -4,12 +4,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gatepost.guard.consent import Answer, Choice, Question
     from gatepost.guard.guard import Guard
+    from gatepost.guard.terminal_prompt import ask_in_terminal
     from gatepost.model.call import Call
     from gatepost.model.decision import Decision, Finding
     from gatepost.model.errors import GatepostError
     from gatepost.model.grades import Grade, Verdict
 
-__all__ = ["Answer", "Call", "Choice", "Decision", "Finding", "GatepostError", "Grade", "Guard", "Question", "Verdict"]
+__all__ = [
+    "Answer",
+    "Call",
+    "Choice",
+    "Decision",
+    "Finding",
+    "GatepostError",
+    "Grade",
+    "Guard",
+    "Question",
+    "Verdict",
+    "ask_in_terminal",
+]
 
 # A hook imports this package too, and needs few of these, so each is imported when it is first used.
 _MODULES = {
@@ -23,6 +36,7 @@ _MODULES = {
     "Guard": "guard.guard",
     "Question": "guard.consent",
     "Verdict": "model.grades",
+    "ask_in_terminal": "guard.terminal_prompt",
 }
 
 
