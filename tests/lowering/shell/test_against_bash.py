@@ -17,6 +17,8 @@ FOUND_EARLIER = [
     "{ cd sub 2>&1; run; } >&-",
     "pushd sub >&- || run",
     "run a $(none) b",
+    "cd sub <<E\n$((1/0))\nE\nrun",
+    "cd //; run $PWD",
     'export x=,{$(echo a b); run "$x"',
     "i=1; run >f$((i++))",
 ]

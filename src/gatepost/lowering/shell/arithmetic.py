@@ -8,6 +8,8 @@ from gatepost.model.words import Unknown, Word
 
 NOT_A_NUMBER = "does arithmetic on text that is not known to be a number, which can run commands"
 NUMERIC_PARAMETERS = frozenset({"?", "$", "#", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID", "PIPESTATUS"})
+# Only a counter's name is taken: those in capitals, and zsh's `path` and its kin, may steer the shell.
+_FIRST_VALUE = r"(?a)\s*(?!\w*path\b)([a-z]\w*)\s*=\s*(0|[1-9]\d{0,17})\s*"
 _SOME_NUMBER = "\0"
 
 
@@ -19,7 +21,7 @@ def calculate(pieces: Iterable[Word], state: State, may_initialise: bool = False
         if isinstance(piece, Unknown) and not is_number(piece):
             return None
         text += piece if isinstance(piece, str) else _SOME_NUMBER
-    if may_initialise and (first := re.fullmatch(r"(?a)\s*([a-z]\w*)\s*=\s*(0|[1-9]\d{0,17})\s*", text)):
+    if may_initialise and (first := re.fullmatch(_FIRST_VALUE, text)):
         before = state.variables.get(first[1])
         return state.with_variable(first[1], Variable(first[2], state.exports_all or bool(before and before.exported)))
     if re.search(r"(?a)[^\w\s+\-*/%<>=!&|^~?:,()#\0]|\w\0|\0[\w\0]", text):

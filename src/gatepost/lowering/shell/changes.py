@@ -8,6 +8,9 @@ from gatepost.model.view import View
 
 _UNMODELLED_RUNS = 32
 _REARRANGED_PATHS = 256
+_CLIMBS = 6
+_NAMES = 48
+"""A path with more `..` or more names than these is taken to meet every change, which bounds the work."""
 _REPOSITORY_FILES = frozenset({"head", "config", "config.worktree", "commondir", ".gitconfig", ".gitmodules"})
 
 
@@ -27,6 +30,7 @@ class Changes:
 
     def __init__(self, view: View) -> None:
         self._view = view
+        self._known_spellings: dict[str, frozenset[str]] = {}
         self.written: dict[str, None] = {}
         self._altered: set[str] = set()
         self._deleted: set[str] = set()
@@ -71,25 +75,27 @@ class Changes:
             self._altered |= spellings
             self._note_names(spellings)
 
-    def _note_names(self, spellings: set[str]) -> None:
+    def _note_names(self, spellings: frozenset[str]) -> None:
         for path in spellings:
             in_git = "/.git/" in f"{path}/"
             self._repositories |= in_git or paths.base_name(path) in _REPOSITORY_FILES
             self._ignore_files |= in_git or path.endswith("ignore")
 
-    def _spellings(self, path: str) -> set[str]:
+    def _spellings(self, path: str) -> frozenset[str]:
         """The path as text, as the file that it leads to, and as a final link itself."""
-        folder, _, name = path.rstrip("/").rpartition("/")
-        forms = (path, self._view.real(path), f"{self._view.real(f'{folder}/')}/{name}")
-        return {paths.fold(paths.collapse(form)) for form in forms}
+        if path not in self._known_spellings:
+            folder, _, name = path.rstrip("/").rpartition("/")
+            forms = {path, self._view.real(path), f"{self._view.real(f'{folder}/')}/{name}"}
+            self._known_spellings[path] = frozenset(paths.fold(paths.collapse(form)) for form in forms)
+        return self._known_spellings[path]
 
     def _meets(self, changed: set[str], path: str, depth: float = 0) -> bool:
         """Whether a changed path is on the way to this one, or at most `depth` names below it."""
         if not changed:
             return False
-        spellings = self._spellings(path)
-        if path.count("/..") > _UNMODELLED_RUNS:
+        if path.count("/..") > _CLIMBS or path.count("/") > _NAMES:
             return True
+        spellings = self._spellings(path)
         before = path
         while "/.." in before:
             before = before.rpartition("/..")[0]

@@ -202,7 +202,7 @@ class Expander:
             value = Unknown(part.source, splits=True, plain=True)
         argument = self._argument(part) if part.argument else ""
         if part.length:
-            return Unknown(part.source, plain=not part.operator)
+            return Unknown(part.source, plain=True)
         if not part.operator.endswith("+"):
             self._note_secrets(variable)
         return _operated(value, part, argument) if part.operator else value

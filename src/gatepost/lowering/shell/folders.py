@@ -76,7 +76,8 @@ def _destination(state: State, target: str | None, ledger: Ledger) -> str | None
         return None
     else:
         path = paths.join(state.cwd, target)
-    return path if len(path) < PATH_LENGTH // 4 else None
+    # Bash keeps two leading slashes, which on some systems lead to the network.
+    return path if len(path) < PATH_LENGTH // 4 and not path.startswith("//") else None
 
 
 def _exists(path: str, state: State, ledger: Ledger) -> bool:

@@ -11,9 +11,6 @@ from gatepost.model.limits import PATH_LENGTH
 from gatepost.model.trees import NameFilter, Tree
 from gatepost.model.words import Unknown, Word
 
-_GLOB_COST = 40
-"""What one look at the disk counts for, in words."""
-
 
 class Matches(NamedTuple):
     words: list[Word]
@@ -40,11 +37,10 @@ def expand_glob(pattern: str, text: str, prefix: str, cwd: str | None, scope: Sc
     if ledger.changes.is_stale("/" if climbs else top, PATH_LENGTH if climbs else depth):
         return Matches([unknown])
     ledger.add(Reliance(top, depth, span))
-    ledger.budget.spend(_GLOB_COST + len(ledger.changes.written) // 8)
     # zsh takes `**/` to any depth.
     recursive = "**" in below[:-1]
-    matches = None if recursive else ledger.view.glob(pattern, cwd, ledger.changes.written)
-    if matches is None or len(matches) > ledger.budget.pieces // 4:
+    matches = None if recursive else ledger.glob(pattern, cwd)
+    if matches is None:
         names = (NameFilter(below[-1], keep=True),) if recursive and re.fullmatch(r"\*\.\w+", below[-1]) else ()
         follows_links = not recursive or len(below) > 2
         tree = Tree(names, follows_links=follows_links)

@@ -8,6 +8,9 @@ from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Effect, Opaque, Run, Span
 from gatepost.model.view import View
 
+_GLOB_COST = 40
+"""What one look at the disk counts for, in words."""
+
 
 class Reliance(NamedTuple):
     """The walker took the disk's word for something: that a folder exists, or what a glob under it matches."""
@@ -46,6 +49,15 @@ class Ledger:
     def change(self, change: Change) -> None:
         self._log.append(change)
         self.changes.add(change)
+
+    def glob(self, pattern: str, cwd: str) -> list[str] | None:
+        """What a glob matches once the writes so far are done; None if that is too much to follow."""
+        self.budget.spend(_GLOB_COST + 4 * len(self.changes.written))
+        matches = self.view.glob(pattern, cwd, self.changes.written)
+        if matches is None or len(matches) > self.budget.pieces // 8:
+            return None
+        self.budget.spend(len(matches))
+        return matches
 
     def mark(self) -> Mark:
         return Mark(len(self._entries), len(self._log))

@@ -37,11 +37,13 @@ def redirect(shell: Expander, redirections: tuple[Redirection, ...]) -> Streams:
         descriptor, operator, target, _ = redirection
         feed: Feed | Word = Feed.FILE
         if isinstance(target, HereDocument):
-            feed, is_safe = shell.single(target.body), True
+            feed = shell.single(target.body)
+            is_safe = isinstance(feed, str)
             shell.scope.ledger.budget.spend(0, len(target.body.source))
         elif operator == "<<<":
             text = shell.single(target)
-            feed, is_safe = text + "\n" if isinstance(text, str) else Unknown(text.source, text.prefix), True
+            feed = text + "\n" if isinstance(text, str) else Unknown(text.source, text.prefix)
+            is_safe = isinstance(text, str)
         else:
             # A copy of a descriptor fails if that one is closed, so it is safe only of one that has just been opened.
             is_safe = target.literal == _NULL or (operator == ">&" and target.literal in opened)
@@ -102,11 +104,8 @@ def targets(shell: Expander, word: Word) -> list[str | None]:
     if text == PIPE_PREFIX:
         return [None]
     # Any number gives a new file beside the others; what matters is the files that some number would name.
-    ledger = shell.scope.ledger
-    ledger.budget.spend(20)
-    existing = ledger.view.glob(escape(path) + "[0-9a-f]*", cwd, ledger.changes.written)
+    existing = shell.scope.ledger.glob(escape(path) + "[0-9a-f]*", cwd)
     if existing is None:
         return [None]
     numbered = [match for match in existing if not match[len(path) :].strip("0123456789abcdef")]
-    ledger.budget.spend(len(numbered))
     return [f"{path}0", *([] if path.endswith("/") else [path]), *numbered]

@@ -224,8 +224,8 @@ class Scanner:
         argument = self._parameter_argument(quoted)
         self.depth -= 1
         source = self.text[start : self.at]
-        if not head or head[4].endswith("="):
-            self.refuse("has a form of ${ } that can assign or evaluate", start)
+        if not head or not _is_plain_form(*head.groups("")):
+            self.refuse("has a form of ${ } that can assign, evaluate or fail", start)
             return Parameter("@", quoted, source, "", "/", argument)
         return Parameter(head[2], quoted, source, head[3] or "", head[4], argument, bool(head[1]))
 
@@ -290,6 +290,12 @@ class Scanner:
 
     def here_document_parts(self) -> Parts:
         return self._interpolated(_IN_HERE_DOCUMENT, "")
+
+
+def _is_plain_form(length: str, name: str, subscript: str, operator: str) -> bool:
+    if operator and (length or name in "!#"):
+        return False
+    return not operator.endswith("=") and (not subscript or name.isidentifier())
 
 
 def _find_line(text: str, line: str, start: int) -> tuple[int, int]:
