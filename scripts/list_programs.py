@@ -1,9 +1,10 @@
 """Rewrites the table in docs/programs.md from the shipped specs."""
 
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatepost.lowering.programs.catalog import SPECS_FOLDER, Catalog
+from gatepost.lowering.programs.catalog import ALIASES_FILE, SPECS_FOLDER, Catalog
 from gatepost.lowering.programs.spec import Spec
 
 PAGE = Path(__file__).parent.parent / "docs" / "programs.md"
@@ -16,11 +17,11 @@ def levels(spec: Spec) -> Iterator[Spec]:
         yield from levels(build())
 
 
-def row(spec: Spec, names: list[str]) -> str:
+def row(spec: Spec, aliases: list[str]) -> str:
     every = list(levels(spec))
     cells = (
         f"`{spec.name}`",
-        " ".join(f"`{name}`" for name in names if name != spec.name),
+        " ".join(f"`{name}`" for name in aliases),
         ", ".join(sorted({level.nature.value for level in every})),
         str(len({option for level in every for option in level.options.values()}) or ""),
         str(len(every) - 1 or ""),
@@ -31,13 +32,10 @@ def row(spec: Spec, names: list[str]) -> str:
 
 def current_page() -> str:
     """The page's own text, with the table at its end made afresh."""
-    catalog = Catalog()
-    programs: dict[str, tuple[Spec, list[str]]] = {}
-    for name in sorted(file.stem for file in Path(SPECS_FOLDER).glob("*.toml")):
-        if spec := catalog.spec(name):
-            programs.setdefault(spec.name, (spec, []))[1].append(name)
+    catalog, aliases = Catalog(), tomllib.loads(Path(ALIASES_FILE).read_text(encoding="utf-8"))
+    specs = filter(None, map(catalog.spec, sorted(file.stem for file in Path(SPECS_FOLDER).glob("*.toml"))))
     text = PAGE.read_text(encoding="utf-8").partition(HEADER)[0]
-    return text + HEADER + "".join(row(*programs[name]) for name in sorted(programs))
+    return text + HEADER + "".join(row(spec, aliases.get(spec.name, [])) for spec in specs)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 
 from gatepost.disk.view import DiskView
 from gatepost.lowering.command import Command
-from gatepost.lowering.programs.catalog import MOST_OPTIONS, SPECS_FOLDER, Catalog, read_table
+from gatepost.lowering.programs.catalog import ALIASES_FILE, MOST_OPTIONS, SPECS_FOLDER, Catalog, read_table
 from gatepost.lowering.programs.unmodelled import PATHS_IN_CODE
 from gatepost.model.effects import Access, Basis, Nature, Opaque, Tag
 from gatepost.model.trees import Tree
@@ -32,9 +32,20 @@ def guessed(description, view):
 def test_only_the_specs_that_a_command_needs_are_read_and_only_once(view):
     read = []
     catalog = Catalog(load_table=lambda path: read.append(Path(path).name) or read_table(path))
-    for line in ("egrep a b", "egrep c d", "grep a b", "no-such-program"):
+    for line in ("grep a b", "egrep a b", "egrep c d", "no-such-program"):
         describe(line, view, catalog)
-    assert read == ["egrep.toml", "grep.toml"]
+    assert read == ["grep.toml", "aliases.toml"]
+
+
+def test_a_program_with_a_spec_of_its_own_needs_no_aliases(view):
+    read = []
+    describe("cat a", view, Catalog(load_table=lambda path: read.append(Path(path).name) or read_table(path)))
+    assert read == ["cat.toml"]
+
+
+def test_every_alias_leads_to_one_shipped_spec():
+    aliases = [(alias, name) for name, others in read_table(ALIASES_FILE).items() for alias in others]
+    assert [(alias, CATALOG.spec(alias).name) for alias, _ in aliases] == aliases
 
 
 def test_with_a_loader_of_its_own_the_catalog_imports_no_toml_parser_and_no_handler():

@@ -22,7 +22,8 @@ def test_a_spec_does_what_its_examples_say(file, view):
     check_spec(CATALOG.spec(file.stem))
     table = read_table(str(file))
     expected = {line: sorted(lines) for line, lines in examples_in(table)}
-    assert "same_as" in table or (expected and table["manual"].startswith(("https://", "README")))
+    assert expected
+    assert table["manual"].startswith(("https://", "README"))
     found = {line: summary(describe(line, view), view) for line in expected}
     wrong = [
         f"{line}\n  found    {found[line]}\n  expected {expected[line]}"

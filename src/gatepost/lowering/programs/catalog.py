@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 from gatepost.lowering import environment
 from gatepost.lowering.command import Command, Description
@@ -20,6 +21,7 @@ from gatepost.model.view import View
 from gatepost.model.words import Unknown, Word, shown
 
 SPECS_FOLDER = os.path.join(os.path.dirname(__file__), "specs")
+ALIASES_FILE = os.path.join(os.path.dirname(__file__), "aliases.toml")
 MOST_OPTIONS = 200
 _MOST_LAUNCHERS = 3
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789._+-")
@@ -66,7 +68,7 @@ class Catalog:
         for name, (_, source) in written.items():
             if not _is_name(name):
                 raise GatepostError(f"{source}: {excerpt(name)} is not a program's name. Rename the file.")
-            if _shipped_path(name) or self.spec(name):
+            if self._is_shipped(name) or self.spec(name):
                 raise GatepostError(
                     f"{source}: Gatepost ships the spec of {name}, which cannot be replaced. Remove it."
                 )
@@ -92,17 +94,26 @@ class Catalog:
 
     def _load(self, name: str) -> Spec | None:
         if path := _shipped_path(name):
-            table, source = self._load_table(path), path
-        elif name in self._extra:
-            table, source = _parse_table(*self._extra[name]), self._extra[name].source
-        else:
+            return build_spec(name, self._load_table(path), path, shipped=True)
+        if name in self._aliases:
+            return self.spec(self._aliases[name])
+        if name not in self._extra:
             return None
+        table, source = _parse_table(*self._extra[name]), self._extra[name].source
         if "same_as" not in table:
-            return build_spec(name, table, source, shipped=path is not None)
+            return build_spec(name, table, source, shipped=False)
         other = table["same_as"]
-        if len(table) > 1 or not isinstance(other, str) or not _is_name(other) or not _shipped_path(other):
+        if len(table) > 1 or not isinstance(other, str) or not self._is_shipped(other):
             raise GatepostError(f"{source}: same_as must be the only key, and must name a shipped spec.")
         return self.spec(other)
+
+    def _is_shipped(self, name: str) -> bool:
+        return _is_name(name) and (_shipped_path(name) is not None or name in self._aliases)
+
+    @cached_property
+    def _aliases(self) -> Mapping[str, str]:
+        table = cast("Mapping[str, list[str]]", self._load_table(ALIASES_FILE))
+        return {alias: name for name, aliases in table.items() for alias in aliases}
 
     def describe(self, command: Command, view: View) -> Description:
         """Never raises on the command. A faulty extra spec raises GatepostError when its program is used."""
