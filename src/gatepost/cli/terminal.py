@@ -40,3 +40,7 @@ def confirm(question: str, *, yes: bool) -> bool:
     if not yes and not sys.stdin.isatty():
         raise GatepostError("There is no terminal to ask at, so nothing was changed. Add --yes to go ahead.")
     return yes or typer.confirm(printable(question), err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,7 +9,7 @@ from gatepost.cli.terminal import confirm, say, say_json
 from gatepost.guard.trusting import report
 from gatepost.store.folders import Folders
 from gatepost.store.survey import survey
-from gatepost.store.trust import TrustStore
+from gatepost.store.trust import Trust, TrustStore
 
 Folder = Annotated[str | None, typer.Argument(help="The project's top folder. By default, the one around this folder.")]
 
@@ -36,6 +36,25 @@ def trust(
         raise typer.Exit(1)
     workspace.trust.trust(workspace.main_worktree, items)
     say(("Trusted ", "green"), workspace.main_worktree, error=as_json)
+
+
+def ask_about(folder: str | None, *, yes: bool) -> bool:
+    """Whether the folder, and all that it ships, is approved. If it is not yet, this shows it and asks.
+
+    A no to a folder that was never decided on is stored. Raises GatepostError with no terminal and no `yes`.
+    """
+    workspace = options.open_workspace(folder=folder)
+    store, project = workspace.trust, workspace.main_worktree
+    store.require_trustable(project)
+    items, record = survey(workspace.project, workspace.folders.home), store.record(project)
+    if record.state is Trust.TRUSTED and not record.unpinned(items):
+        return True
+    say((workspace.project, "bold"), "\n", report(workspace, items), error=True)
+    if agreed := confirm("Trust this folder?", yes=yes):
+        store.trust(project, items)
+    elif record.state is Trust.UNKNOWN:
+        store.revoke(project)
+    return agreed
 
 
 def _list(as_json: bool) -> None:

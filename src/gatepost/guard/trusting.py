@@ -43,7 +43,7 @@ class TrustQuestions:
         try:
             items = survey(workspace.project, workspace.folders.home)
             if record.state is Trust.TRUSTED:
-                is_due = any(item.kind is not Kind.INSTRUCTIONS and not record.has_pinned(item) for item in items)
+                is_due = bool(record.unpinned(items))
             else:
                 is_due = bool(items) or engine.policy.settings.untrusted is Untrusted.DENY
             if not is_due:

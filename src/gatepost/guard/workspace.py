@@ -19,7 +19,7 @@ from gatepost.store.loading import Loader
 from gatepost.store.overrides import Overrides, environment_document, injections
 from gatepost.store.sources import Sources, read_sources
 from gatepost.store.tables import Tables, decode
-from gatepost.store.trust import TrustStore
+from gatepost.store.trust import Record, TrustStore
 
 if TYPE_CHECKING:
     from gatepost.store.editing import PolicyEditor
@@ -58,7 +58,7 @@ class Workspace:
 
         Raises GatepostError if the policy is invalid.
         """
-        sources = read_sources(self.project, self.folders, self._trust_file, self._rules_files)
+        sources = self.sources()
         entries = f"{self.main_worktree}/.git/worktrees"
         made_from = (sources, os.listdir(entries) if os.path.isdir(entries) else [])
         loaded = self._loaded
@@ -70,6 +70,13 @@ class Workspace:
             engine = loaded.engines[key] = Engine(loaded.site, merge([*loaded.documents, *more(), *loaded.flags]))
         return engine
 
+    def sources(self) -> Sources:
+        return read_sources(self.project, self.folders, self._trust_file, self._rules_files)
+
+    def trial_site(self) -> Site:
+        """The project as if it were trusted, for trying a policy out. No real call may be judged on it."""
+        return self._site(self.sources(), Clearance(Record(self.main_worktree), for_this_run=True), self._worktrees)
+
     def editor(self) -> "PolicyEditor":
         from gatepost.store.editing import PolicyEditor
 
@@ -80,18 +87,21 @@ class Workspace:
         clearance = Clearance(self.trust.parse(self.main_worktree, sources.trust), overrides.trust)
         documents = self.loader.documents(sources, clearance, self._injections)
         flags = [environment_document(overrides, self.environment), overrides.flags(self.loader.anchors)]
-        site = Site(
+        site = self._site(sources, clearance, self._worktrees if is_first else worktrees(self.project))
+        return _Loaded(made_from, site, documents, flags, {})
+
+    def _site(self, sources: Sources, clearance: Clearance, trees: tuple[str, ...]) -> Site:
+        return Site(
             self.project,
-            self._worktrees if is_first else worktrees(self.project),
+            trees,
             self.folders,
             self.environment,
-            temporary_folders(self.environment, only_usual=not overrides.from_env),
+            temporary_folders(self.environment, only_usual=not self.overrides.from_env),
             self._rules_files,
             self._tables,
             self._catalog(sources, clearance),
             clearance,
         )
-        return _Loaded(made_from, site, documents, flags, {})
 
     def _catalog(self, sources: Sources, clearance: Clearance) -> Catalog:
         """The user's own spec of a program beats a project's."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,6 +36,14 @@ class Entry(NamedTuple):
     answer: str | None = None
     answered_by: str | None = None
 
+    def to_json(self) -> dict[str, object]:
+        return {"version": VERSION, **self._asdict()}
+
+
+def timestamp(seconds: float) -> str:
+    """As `Entry.time` has it, so that times compare as text."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
 
 class AuditLog:
     def __init__(self, state_folder: str, rotate_at: int = _ROTATE_AT) -> None:
@@ -46,7 +55,7 @@ class AuditLog:
 
         If a full disk has cut the last line short, this one starts a new line all the same.
         """
-        line = json.dumps({"version": VERSION, **entry._asdict()}).encode() + b"\n"
+        line = json.dumps(entry.to_json()).encode() + b"\n"
         try:
             with open(self._open(), "ab", buffering=0) as file:
                 size = file.tell()
@@ -93,10 +102,13 @@ class AuditLog:
 
 
 def parse_line(line: bytes) -> Entry | None:
-    """None for a line that was cut short. Fields that a later version adds are left out."""
+    """None for a line that was cut short or damaged. Fields that a later version adds are left out."""
     try:
         table = json.loads(line)
         entry = Entry(**{field: table[field] for field in Entry._fields if field in table})
-        return entry._replace(grants=tuple(entry.grants))
-    except (ValueError, TypeError):
+        entry = entry._replace(grants=tuple(entry.grants))
+    except (ValueError, TypeError, RecursionError):
         return None
+    optional = (entry.rule, entry.layer, entry.answer, entry.answered_by)
+    texts = (*entry[: Entry._fields.index("rule")], *entry.grants, *filter(None, optional))
+    return entry if all(isinstance(text, str) for text in texts) else None

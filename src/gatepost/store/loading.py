@@ -83,14 +83,16 @@ class Loader:
         for name in document.packs:
             if name not in seen:
                 seen.add(name)
-                pack = self._pack(name, document)._replace(only_tightens=document.only_tightens)
+                pack = self.pack(name, document.layer, f"{document.source}: use: ")._replace(
+                    only_tightens=document.only_tightens
+                )
                 self._add_packs(pack, found, seen)
         found.append(document)
 
-    def _pack(self, name: str, user: Document) -> Document:
+    def pack(self, name: str, layer: Layer = Layer.USER, wanted_at: str = "") -> Document:
         path = f"{_PACKS}/{name}.toml"
         content = read_bytes(path, limits.POLICY_BYTES) if name.replace("-", "").isalnum() else None
         if content is None:
             cause = f"there is no pack `{excerpt(name)}`{did_you_mean(name, pack_names())}"
-            raise GatepostError(f"{user.source}: use: {cause}")
-        return self.parse(content, path, user.layer, f"the {name} pack")
+            raise GatepostError(f"{wanted_at}{cause}")
+        return self.parse(content, path, layer, f"the {name} pack")

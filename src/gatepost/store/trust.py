@@ -34,6 +34,10 @@ class Record(NamedTuple):
     def has_pinned(self, item: Item) -> bool:
         return self.state is Trust.TRUSTED and digest(item.content) in self.pins.get(item.name, ())
 
+    def unpinned(self, items: Iterable[Item]) -> list[Item]:
+        """Those that the user would have to approve."""
+        return [item for item in items if item.kind is not Kind.INSTRUCTIONS and not self.has_pinned(item)]
+
 
 class TrustStore:
     """A project is named by the real path of its main worktree."""
@@ -75,10 +79,13 @@ class TrustStore:
             raise GatepostError(f"{path}, the approved copy of {name}, is lost or changed. Run `gatepost trust` again.")
         return content
 
-    def trust(self, project: str, items: Iterable[Item]) -> None:
-        """Trusts the folder, and pins all that it ships now."""
+    def require_trustable(self, project: str) -> None:
         if paths.is_inside(self._home, project):
             raise GatepostError(f"{project} is or holds your home folder, and cannot be trusted. Name a project in it.")
+
+    def trust(self, project: str, items: Iterable[Item]) -> None:
+        """Trusts the folder, and pins all that it ships now."""
+        self.require_trustable(project)
         latest = self._keep(items)
         self._update(project, lambda record: _with_pins(record._replace(state=Trust.TRUSTED, latest={}), latest))
 

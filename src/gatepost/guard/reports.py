@@ -1,0 +1,64 @@
+"""Sums up one session from the audit log: what was denied, and the rules that would allow it."""
+
+import json
+from collections import Counter
+from typing import NamedTuple
+
+from gatepost.model.grades import Verdict
+from gatepost.store.audit import AuditLog, Entry
+from gatepost.store.audit_reading import AuditReader
+
+
+class Denial(NamedTuple):
+    tool: str
+    call: str
+    code: str
+    reason: str
+    grants: tuple[str, ...]
+    times: int
+
+
+class Report(NamedTuple):
+    session: str
+    project: str
+    unattended: bool
+    first: str
+    last: str
+    allowed: int
+    asked: int
+    denied: tuple[Denial, ...]
+
+    @property
+    def grants(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(rule for denial in self.denied for rule in denial.grants))
+
+
+def report_on(log: AuditLog, project: str, session: str | None = None, since: str = "") -> Report | None:
+    """On the session, else on all the project's calls since a time, else on the project's latest session."""
+    with AuditReader(log) as reader:
+        if not session and not since:
+            own = (each for each in reader.newest_first(json.dumps(project)) if each.project == project)
+            if (latest := next(own, None)) is None:
+                return None
+            session = latest.session
+        found = reader.newest_first(json.dumps(session or project))
+        entries = [each for each in found if (each.session == session if session else each.project == project)]
+    entries = [each for each in reversed(entries) if each.time >= since]
+    return _summed(entries) if entries else None
+
+
+def _summed(entries: list[Entry]) -> Report:
+    verdicts = Counter(each.verdict for each in entries)
+    denied = Counter(
+        (each.tool, each.call, each.code, each.reason, each.grants) for each in entries if each.verdict == Verdict.DENY
+    )
+    return Report(
+        ", ".join(dict.fromkeys(each.session for each in entries)),
+        entries[-1].project,
+        any(each.unattended for each in entries),
+        entries[0].time,
+        entries[-1].time,
+        verdicts[Verdict.ALLOW],
+        verdicts[Verdict.ASK],
+        tuple(Denial(*key, times) for key, times in denied.items()),
+    )

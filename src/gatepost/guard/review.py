@@ -1,0 +1,83 @@
+"""Reviews each policy file of a project: whether it loads, its examples, and its rules."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gatepost.disk.content import read_bytes
+from gatepost.guard.examples import run_examples
+from gatepost.guard.workspace import Workspace
+from gatepost.model import limits
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer
+from gatepost.policy.document import Document
+from gatepost.policy.layers import merge
+from gatepost.store.sources import LOCAL_POLICY, PROJECT_POLICY
+
+
+class Problem(NamedTuple):
+    kind: str
+    """invalid, example, junk, duplicate, shadowed or broad."""
+    message: str
+    """It starts with the file and the line."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind in ("invalid", "example")
+
+
+class Review(NamedTuple):
+    sources: tuple[str, ...]
+    rules: int
+    examples: int
+    problems: tuple[Problem, ...]
+
+
+def review(workspace: Workspace, files: Sequence[str] = (), packs: Sequence[str] = ()) -> Review:
+    """The given files and packs, each by itself; with neither, all layers, whether they are trusted or not."""
+    documents = [workspace.loader.pack(name) for name in packs]
+    problems = []
+    for path, layer, source in _given(files) if files or packs else _layers(workspace):
+        try:
+            document = workspace.loader.parse(read_bytes(path, limits.POLICY_BYTES) or b"", path, layer, source)
+            workspace.loader.with_packs(document)
+            documents.append(document)
+        except GatepostError as error:
+            problems.append(Problem("invalid", str(error)))
+    for document in documents:
+        problems += _problems(workspace, document, [] if files or packs else documents)
+    rules, examples = sum(len(each.rules) for each in documents), sum(len(each.examples) for each in documents)
+    return Review(tuple(each.source for each in documents), rules, examples, tuple(problems))
+
+
+def _given(files: Sequence[str]) -> Iterator[tuple[str, Layer, str]]:
+    for file in files:
+        if not os.path.exists(file):
+            raise GatepostError(f"{file} does not exist. Give the path of a policy file.")
+        yield os.path.abspath(file), Layer.INJECTED, file
+
+
+def _layers(workspace: Workspace) -> list[tuple[str, Layer, str]]:
+    folders = workspace.folders
+    places = [
+        (folders.user_policy, Layer.USER, folders.user_policy),
+        (f"{workspace.project}/{PROJECT_POLICY}", Layer.PROJECT, PROJECT_POLICY),
+        (f"{workspace.project}/{LOCAL_POLICY}", Layer.LOCAL, LOCAL_POLICY),
+        (folders.managed_policy, Layer.MANAGED, folders.managed_policy),
+    ]
+    return [place for place in places if os.path.lexists(place[0])]
+
+
+def _problems(workspace: Workspace, document: Document, layers: Sequence[Document]) -> list[Problem]:
+    problems = [Problem("junk", warning) for warning in document.warnings]
+    beneath = [each for each in layers if (each.layer, document.layer) == (Layer.PROJECT, Layer.LOCAL)]
+    try:
+        merge([each for own in (document, *layers) for each in workspace.loader.with_packs(own)])
+        outcomes = run_examples(workspace, document, beneath) if document.examples else []
+    except GatepostError as error:
+        return [*problems, Problem("invalid", str(error))]
+    for outcome in outcomes:
+        if not outcome.passed:
+            line = f":{outcome.example.line}" if outcome.example.line else ""
+            problems.append(Problem("example", f"{document.source}{line}: {outcome}"))
+    return problems
