@@ -8,8 +8,9 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
-from gatepost.sandbox.compile import CallRights, Compiler, Setup
+from gatepost.sandbox.compile import Compiler, Setup
 from gatepost.sandbox.process import Streams
+from gatepost.sandbox.rights import CallRights
 from gatepost.sandbox.run import run, runner_named
 from gatepost.sandbox.runners.bubblewrap import Features
 from gatepost.sandbox.runners.wsl import Wsl
@@ -44,7 +45,7 @@ UNTRACKED = {"home/app/.env": SECRET, "home/app/deploy/odd, [name].pem": SECRET}
 class ByName:
     """Restrictions simple enough to take in at a glance."""
 
-    anchored = ()
+    anchored = unchangeable = ()
     hidden = (".env", "*.pem", "secrets")
     fixed = (
         "Makefile",
@@ -63,6 +64,12 @@ class ByName:
             if not is_installed and any(fnmatch.fnmatch(os.path.basename(path), pattern) for pattern in patterns):
                 return access
         return Access.OPEN
+
+    def access_in_full(self, path):
+        return self.access(path, is_folder=False, is_installed=False)
+
+    def forget(self):
+        pass
 
 
 class Result(NamedTuple):

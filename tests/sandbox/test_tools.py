@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from gatepost.sandbox import mounts
-from gatepost.sandbox.compile import CallRights
 from gatepost.sandbox.profile import RunnerError
+from gatepost.sandbox.rights import CallRights
 from tests.support.programs import require
 
 

@@ -25,9 +25,12 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
     def showing(signs: Sequence[str]) -> str:
         return "\n".join(line for line in lines if any(sign in line for sign in signs))
 
-    if evidence := showing(symptoms.write):
-        fixed = (*confinement.read_only, *confinement.masked, *(entry.path for entry in confinement.unplantable))
-        place = _listed(_named_in(evidence, fixed, confinement.project)) or "a protected path or outside the project"
+    unplantable = [entry.path for entry in confinement.unplantable]
+    evidence = showing(symptoms.write)
+    named = _named_in(evidence, (*confinement.read_only, *confinement.masked), confinement.project)
+    named += _named_in(evidence + showing(symptoms.placeholder), unplantable, confinement.project)
+    if evidence or named:
+        place = _listed(sorted(set(named))) or "a protected path or outside the project"
         found.append(f"The sandbox probably blocked a change to {place}. {_ASK}")
     if evidence := showing(symptoms.read):
         if hidden := _named_in(evidence, confinement.masked, confinement.project):

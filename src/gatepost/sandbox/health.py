@@ -4,7 +4,7 @@ import os
 import tempfile
 from typing import NamedTuple
 
-from gatepost.disk.git.files import real
+from gatepost.disk.places import real
 from gatepost.model.text import excerpt
 from gatepost.sandbox.process import Streams
 from gatepost.sandbox.profile import Confinement, RunnerError

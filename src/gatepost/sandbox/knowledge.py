@@ -15,6 +15,7 @@ class GitKnowledge(NamedTuple):
 
 class Symptoms(NamedTuple):
     write: list[str]
+    placeholder: list[str]
     read: list[str]
     network: list[str]
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
 
-from gatepost.disk.git.files import real
+from gatepost.disk.places import real
 from gatepost.model import paths
 from gatepost.sandbox.knowledge import is_listed, knowledge
 from gatepost.sandbox.mounts import within
@@ -49,6 +50,10 @@ def bound_sockets() -> list[str]:
 
 
 def short_environment(environment: Mapping[str, str], passed: Iterable[str], home: str) -> dict[str, str]:
-    listed = [*knowledge().variables, *passed]
-    kept = {name: value for name, value in environment.items() if is_listed(name, listed)}
+    globs = [glob.upper() for glob in passed]
+    kept = {
+        name: value
+        for name, value in environment.items()
+        if is_listed(name, knowledge().variables) or any(fnmatchcase(name.upper(), glob) for glob in globs)
+    }
     return kept | {"HOME": home, "GIT_CONFIG_NOSYSTEM": "1"}  # Git would stop at the mask on /etc/gitconfig.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gatepost.model import paths
 from gatepost.sandbox.profile import Confinement, RunnerError
+from gatepost.sandbox.traces.placeholders import is_placeholder
 
 # Bubblewrap takes 9,000 arguments, and its time grows with the square of the mounts.
 MOUNT_LIMIT = 2_000
@@ -16,6 +17,7 @@ MOUNT_LIMIT = 2_000
 class Kind(Enum):
     WRITABLE = auto()
     READ_ONLY = auto()
+    PLACEHOLDER = auto()  # An empty folder that is to stay so.
     HIDDEN_FOLDER = auto()
     HIDDEN_FILE = auto()
 
@@ -54,7 +56,8 @@ def plan(confinement: Confinement, stage: str, writable: Sequence[str], readable
             covers.append(Mount(showing[path], path, os.devnull))
         elif showing[above] is Kind.WRITABLE:
             showing[path] = Kind.READ_ONLY
-            covers.append(Mount(Kind.READ_ONLY, path, path))
+            is_empty = stat.S_ISDIR(mode) and mode & stat.S_ISVTX and is_placeholder(path)
+            covers.append(Mount(Kind.PLACEHOLDER if is_empty else Kind.READ_ONLY, path, path))
     if len(covers) + len(pins) > MOUNT_LIMIT:
         raise RunnerError(
             f"The project needs {len(covers) + len(pins):,} mounts to protect its files, over the limit of "

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gatepost.disk.git.files import real
+from gatepost.disk.places import real
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import excerpt, printable
@@ -103,7 +103,7 @@ def _attempt(
             stage = real(tempfile.mkdtemp(prefix="gatepost-"))
             traces = janitor.Traces(stage, held, confinement.tracked_masks, confinement.watch)
             resources.callback(lambda: swept.extend(janitor.clear(traces, tree)))
-            # The stage lies in a writable folder if TMPDIR does, and the janitor acts on what it finds there.
+            # The stage lies in a writable folder if TMPDIR does.
             confinement = _with_placeholders(confinement._replace(masked=(*confinement.masked, stage)), held)
             launch = runner.prepare(Request(words, cwd, confinement, stage, resources))
             if runner.isolates:

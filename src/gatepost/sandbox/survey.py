@@ -1,11 +1,13 @@
 """Finds the paths in a folder that the policy protects."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-from gatepost.model import paths
-from gatepost.sandbox.tree import GIT_CONTROLS, Listing, Tree
+from gatepost.disk.content import read_bytes
+from gatepost.model import limits, paths
+from gatepost.sandbox.tree import Listing, Tree
 
 # From this many, a folder that holds nothing but hidden files is hidden whole, which takes one mount.
 _MANY_MASKS = 8
@@ -18,14 +20,24 @@ class Access(IntEnum):
 
 
 class Restrictions(Protocol):
-    """The questions that the sandbox puts to a policy. The answers must not change."""
+    """The questions that the sandbox puts to a policy. Only an ignore file may change the answers."""
 
     def access(self, path: str, *, is_folder: bool, is_installed: bool) -> Access:
-        """For a folder, what holds for everything in it. `is_installed` says that the path lies among dependencies."""
+        """What the entry's own name earns it; for a folder, all in it. `is_installed`: it lies among dependencies."""
+
+    def access_in_full(self, path: str) -> Access:
+        """The same with the folders above it taken into account, for a path that no walk has led to."""
+
+    def forget(self) -> None:
+        """An ignore file has changed."""
 
     @property
     def anchored(self) -> Sequence[str]:
         """Restricted paths that the policy names in full. They count even where no walk goes."""
+
+    @property
+    def unchangeable(self) -> Sequence[str]:
+        """Those of them that a rule forbids to write, and so to create."""
 
 
 class Findings(NamedTuple):
@@ -34,6 +46,9 @@ class Findings(NamedTuple):
     loaded: list[str]
     git_folders: list[str]
     listings: Mapping[str, Listing]
+
+    def note(self, path: str, access: Access) -> None:
+        (self.hidden if access is Access.HIDDEN else self.read_only).append(path)
 
 
 class _Verdicts(NamedTuple):
@@ -45,18 +60,21 @@ class _Verdicts(NamedTuple):
 class Surveyor:
     """Asks about each entry once, for as long as its folder stays the same."""
 
-    def __init__(self, restrictions: Restrictions, tree: Tree, guarded_names: Iterable[str]) -> None:
-        self._guarded_names = {*guarded_names, *GIT_CONTROLS}
+    def __init__(self, restrictions: Restrictions, tree: Tree) -> None:
         self._restrictions = restrictions
         self._tree = tree
         self._kept: dict[str, _Verdicts] = {}
+        self._ignore_files: dict[str, bytes | None] = {}
 
     def survey(self, roots: Sequence[str]) -> Findings:
         listings = {folder: listing for root in sorted(roots) for folder, listing in self._tree.walk(root)}
         found = Findings([], [], [], [], listings)
         restricted: dict[str, Access] = {}  # Every entry that is not open, by its own right or its folder's.
+        self._notice_ignore_files(listings)
         for folder, listing in listings.items():
-            inherited = Access.OPEN if folder in roots else restricted.get(folder, Access.OPEN)
+            inherited = restricted.get(folder, Access.OPEN)
+            if folder in roots and (inherited := self._restrictions.access_in_full(folder)):
+                found.note(folder, inherited)
             if inherited:
                 restricted.update(dict.fromkeys((*listing.folders, *listing.files, *listing.links), inherited))
             if inherited is Access.READ_ONLY:
@@ -66,15 +84,22 @@ class Surveyor:
                 continue
             if listing.is_git_folder:
                 found.git_folders.append(folder)
-            if stricter := self._verdicts(folder, listing, inherited, folder in roots):
-                restricted.update(stricter)
-                if folder in stricter:
-                    restricted.update(dict.fromkeys((*listing.folders, *listing.files), Access.HIDDEN))
-                for path, access in stricter.items():
-                    (found.hidden if access is Access.HIDDEN else found.read_only).append(path)
+            for path, access in self._verdicts(folder, listing, inherited, folder in roots).items():
+                found.note(path, access)
+                restricted.update(
+                    dict.fromkeys((*listing.folders, *listing.files) if path == folder else [path], access)
+                )
         for path, access in _other_names(restricted, listings):
-            (found.hidden if access is Access.HIDDEN else found.read_only).append(path)
+            found.note(path, access)
         return found
+
+    def _notice_ignore_files(self, listings: Mapping[str, Listing]) -> None:
+        files = (path for listing in listings.values() for path in listing.ignore_files)
+        contents = {path: read_bytes(path, limits.POLICY_BYTES) for path in files if os.path.isfile(path)}
+        if contents != self._ignore_files:
+            self._ignore_files = contents
+            self._kept.clear()
+            self._restrictions.forget()
 
     def _verdicts(self, folder: str, listing: Listing, inherited: Access, is_root: bool) -> Mapping[str, Access]:
         kept = self._kept.get(folder)
@@ -91,8 +116,7 @@ class Surveyor:
     def _judge(self, listing: Listing, inherited: Access) -> dict[str, Access]:
         stricter = dict.fromkeys(listing.channels, Access.HIDDEN)
         for path in listing.loaded:
-            name = paths.base_name(path).lower()
-            if name in self._guarded_names and not inherited and (name != ".git" or path not in listing.folders):
+            if not inherited and not (path.lower().endswith("/.git") and path in listing.folders):
                 stricter.setdefault(path, Access.READ_ONLY)
         ask, is_installed = self._restrictions.access, listing.is_installed
         for entries, is_folder in ((listing.folders, True), (listing.files, False), (listing.links, False)):

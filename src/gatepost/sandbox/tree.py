@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from gatepost.disk.hiding import IGNORE_FILES
 from gatepost.sandbox.knowledge import knowledge
 
 # A folder that changes twice within one tick of the disk's clock keeps its time, so a young listing is not reused.
 _FINE_TICK_NS = 30_000_000
 _COARSE_TICK_NS = 2_000_000_000
 _SECOND_NS = 1_000_000_000
-GIT_CONTROLS = frozenset({"config", "config.worktree", "commondir", "hooks"})
+_GIT_CONTROLS = frozenset({"config", "config.worktree", "commondir", "hooks"})
 
 
 class Listing(NamedTuple):
@@ -24,6 +25,7 @@ class Listing(NamedTuple):
     links: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()  # Sockets, named pipes and devices: each leads to something on the host.
     loaded: tuple[str, ...] = ()  # What other programs load code or settings from, unasked.
+    ignore_files: tuple[str, ...] = ()
     is_git_folder: bool = False
     is_installed: bool = False  # In a folder of dependencies.
     is_closed: bool = False  # It could not be listed, so anything may be in it.
@@ -80,13 +82,16 @@ def _list(folder: str) -> Listing:
     is_git_folder = _is_git_folder(folder, by_name)
     wanted = {".git"} if is_installed else {*known.unplantable, *known.watched}
     if is_git_folder:
-        wanted |= GIT_CONTROLS
+        wanted |= _GIT_CONTROLS
     loaded: tuple[str, ...] = ()
     if not wanted.isdisjoint(by_name):
         start = len(folder) + 1
         loaded = tuple(path for path in (*folders, *files, *links, *channels) if path[start:].lower() in wanted)
     inodes = frozenset(files.values())
-    return Listing(tuple(folders), files, inodes, tuple(links), tuple(channels), loaded, is_git_folder, is_installed)
+    ignore_files = tuple(by_name[name] for name in (*IGNORE_FILES, ".gitignore") if name in by_name)
+    return Listing(
+        tuple(folders), files, inodes, tuple(links), tuple(channels), loaded, ignore_files, is_git_folder, is_installed
+    )
 
 
 def _is_git_folder(folder: str, names: Mapping[str, str]) -> bool:

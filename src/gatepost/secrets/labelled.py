@@ -20,10 +20,10 @@ _NOT_SECRETS = frozenset({"false", "nil", "no", "none", "null", "off", "on", "tr
 _REFERENCE = r"\$[A-Za-z_]+|\$[A-Z_0-9]+|\$?\{.*|<.*>|%\(?\w+(?:%|\)s)?"
 _SOURCE_CODE = r"[A-Za-z_.]+(?:[(\[]\D*|[,):]+)"
 
-_BARE = r"""(?:[^\s"'`;&|<>$\\]|\$(?!\()|\\(?![nr"']))"""
-_QUOTED = r"""(?:[^\s"'`$\\]|\$(?!\()|\\(?!["']))++|\w[\w ,.!?@#%^*+=/:-]*+"""
-_VALUE = rf"""(?:\\?(["'])({_QUOTED})\\?\1|({_BARE}++))"""
-_UNFINISHED_VALUE = rf"""(\\?["'][^"'\n]*+|{_BARE}*+)"""
+_BARE = r"""(?:[^\s"'`;&|<>$\\]++|\$(?!\()|\\(?![nr"']))"""
+_QUOTED = r"""(?>(?:[^\s"'`$\\]++|\$(?!\()|\\(?!["']))+)|\w[\w ,.!?@#%^*+=/:-]*+"""
+_VALUE = rf"""(?:\\?(["'])({_QUOTED})\\?\1|((?>{_BARE}+)))"""
+_UNFINISHED_VALUE = rf"""(\\?["'][^"'\n]*+|(?>{_BARE}*))"""
 
 _CREDENTIAL = r"[\w.~+/=:-]"
 _NO_DIGIT_YET = r"[A-Za-z_.~+/=:-]{0,40}"
@@ -103,7 +103,7 @@ LABELLED_SHAPES = (
     _labelled(
         "://",
         f"{_URL_USER}:({_URL_PASSWORD}{{1,2000}})@",
-        f"{_URL_USER}(?::({_URL_PASSWORD}{{0,2000}}+))?",
+        f"{_URL_USER}(?::({_URL_PASSWORD}{{0,2000}}))?",
     ),
     _labelled("Bearer ", f"{_HAS_DIGIT}({_CREDENTIAL}{{16,}})", f"({_CREDENTIAL}*+)"),
     _labelled("aws_secret_access_key ", " {0,20}= ([A-Za-z0-9+/]{40,})", r"[ =]{0,22}+([A-Za-z0-9+/]*+)"),
@@ -115,7 +115,7 @@ LABELLED_SHAPES = (
         )
         for keyword in ("uthorization", "UTHORIZATION")
     ),
-    _labelled("ookie: ", f"({_COOKIE}(?:; {_COOKIE})*+)", rf"((?:{_COOKIE}; )*+(?:{_COOKIE};?|[\w.-]{{0,100}}))"),
+    _labelled("ookie: ", f"({_COOKIE}(?:; {_COOKIE})*)", rf"((?:{_COOKIE}; )*(?:{_COOKIE};?|[\w.-]{{0,100}}))"),
     *(
         # Help texts put a word in capitals after the flag.
         _labelled(f"--{flag} ", rf"(?![-\[]|[A-Z_]++(?!{_BARE})){_VALUE}", _UNFINISHED_VALUE)

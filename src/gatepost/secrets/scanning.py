@@ -62,6 +62,8 @@ class Shape:
     secrets_in  the secret parts of a match
     counts_at   whether the text before the keyword lets it count
     edge        a look-behind that spares `counts_at` most uses of a common keyword
+
+    Write `(?>(?:x)*)` for `(?:x)*+`, which early releases of Python 3.11 match wrongly.
     """
 
     def __init__(

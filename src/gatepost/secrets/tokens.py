@@ -74,7 +74,7 @@ _KEY_LABEL = r"[ A-Z0-9]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _CUT_KEY_LABEL = r"[ A-Z0-9]{0,50}-{0,4}"
 _BEFORE_KEY_END = r"(?s:(?!-----END).)"
 # A key may be indented, quoted, or have a log's margin on each line. It lasts while long runs of base64 keep coming.
-_KEY_BODY = rf"(?:{_BEFORE_KEY_END}{{0,300}}?{_BASE64}{{32,}}+)*+"
+_KEY_BODY = rf"(?>(?:{_BEFORE_KEY_END}{{0,300}}?{_BASE64}{{32,}}+)*)"
 _KEY_PART = (
     rf"(?:-----(?:BEGIN|END){_KEY_LABEL}|{_BASE64}{{16,}}+|(?<=\n){_BASE64}++(?=\r?\n)"
     rf"|{_BASE64}++(?=(?:\\[nr]|[\"', +\r]){{0,8}}(?:\n[^\n]{{0,200}})?-----END))"
@@ -83,7 +83,7 @@ _KEY_PART = (
 
 def _key_parts(key: re.Match[str]) -> Iterable[Span]:
     """The markers and base64 alone, so that a command written between the markers is still shown."""
-    parts = re.compile(rf"{_KEY_PART}(?:(?:\s|\\[nr])*+{_KEY_PART})*+")
+    parts = re.compile(rf"{_KEY_PART}(?:(?>(?:\s|\\[nr])*){_KEY_PART})*")
     return (part.span() for part in parts.finditer(key.string, key.start(), key.end()))
 
 

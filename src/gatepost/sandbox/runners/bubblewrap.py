@@ -103,7 +103,9 @@ class Bubblewrap:
         is_changeable = mounts.within(writable)
 
         def step_for(mount: Mount) -> Step:
-            if features.binds_descriptors and is_changeable(mount.source):
+            if mount.kind is Kind.HIDDEN_FOLDER and mounts.within(system)(mount.target):
+                return plain_step(mount._replace(kind=Kind.PLACEHOLDER))
+            if features.binds_descriptors and mount.kind is not Kind.PLACEHOLDER and is_changeable(mount.source):
                 option = "--bind-fd" if mount.kind is Kind.WRITABLE else "--ro-bind-fd"
                 return (option, passed(_opened_without_links(mount.source)), mount.target)
             return plain_step(mount)
@@ -149,6 +151,9 @@ def remedy_for(complaint: str) -> str:
 
 
 def plain_step(mount: Mount) -> Step:
+    if mount.kind is Kind.PLACEHOLDER:
+        # A quarter of the cost of a read-only mount. A command that changes the mode writes only to its own memory.
+        return ("--perms", "0555", "--tmpfs", mount.target)
     if mount.kind is Kind.HIDDEN_FOLDER:
         return ("--tmpfs", mount.target)
     return ("--bind" if mount.kind is Kind.WRITABLE else "--ro-bind", mount.source, mount.target)

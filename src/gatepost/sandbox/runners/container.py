@@ -116,7 +116,8 @@ def _mount_options(request: Request) -> list[str]:
     os.chmod(empty_file := mounts.staged(request.stage, "empty-file", ""), 0)
     stand_ins = {Kind.HIDDEN_FOLDER: empty_folder, Kind.HIDDEN_FILE: empty_file}
     options = []
-    for kind, target, source in (*(Mount(Kind.WRITABLE, path, path) for path in (*shown, *plan.pins)), *plan.covers):
+    by_target = {path: Mount(Kind.WRITABLE, path, path) for path in (*shown, *plan.pins)}
+    for kind, target, source in (by_target | {mount.target: mount for mount in plan.covers}).values():
         fields = ["type=bind", f"source={stand_ins.get(kind, source)}", f"target={linux_path(target)}"]
         line = io.StringIO()  # The engines read this as CSV, so a comma in a name must not start a new field.
         csv.writer(line).writerow(fields if kind is Kind.WRITABLE else [*fields, "readonly"])

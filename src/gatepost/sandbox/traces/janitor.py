@@ -11,13 +11,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gatepost.sandbox.profile import TrackedMasks
 from gatepost.sandbox.traces import index
-from gatepost.sandbox.traces.placeholders import Held, release
+from gatepost.sandbox.traces.placeholders import Held, close_all, release
 from gatepost.sandbox.traces.sweep import Swept, Watch, sweep
 from gatepost.sandbox.tree import Tree
 
@@ -40,6 +41,7 @@ def clear(traces: Traces, tree: Tree) -> list[Swept]:
     ledgers = {index.ledger_of(masks): masks for masks in traces.tracked_masks}
     with contextlib.ExitStack() as steps:  # Each step is taken even if another fails.
         steps.callback(shutil.rmtree, traces.stage, ignore_errors=True)
+        steps.callback(close_all, traces.held)
         for held in traces.held:
             if held.path in ledgers:
                 steps.callback(release, held, functools.partial(index.unmark, ledgers[held.path]))
@@ -54,29 +56,41 @@ def standing_by(traces: Traces, removal: Sequence[str], environment: Mapping[str
     if sys.platform == "win32":
         yield
         return
-    record = f"{traces.stage}/traces.json"
-    with open(record, "x", encoding="ascii") as file:
+    # The record names a command to run, so it has no path: the agent may write in the temporary folder.
+    record = os.memfd_create("gatepost") if hasattr(os, "memfd_create") else _nameless_file()
+    with open(record, "w", encoding="ascii") as file:
         file.write(json.dumps([*traces, removal]))
-    packages = __file__.rsplit("/", __name__.count(".") + 1)[0]
-    python = [os.path.realpath(sys.executable), "-I", "-S", "-c", _FROM_RECORD, packages, record]
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _WAIT_THEN_RUN, "gatepost-janitor", *python],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        env=environment,
-        pass_fds=[held.descriptor for held in traces.held],
-        start_new_session=True,
-    ) as shell:
+        file.seek(0)
+        shell = _waiting_shell(record, traces.held, environment)
+    with shell:
         try:
             yield
         finally:
             shell.kill()
 
 
+def _nameless_file() -> int:
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def _waiting_shell(record: int, held: Sequence[Held], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    packages = __file__.rsplit("/", __name__.count(".") + 1)[0]
+    python = [os.path.realpath(sys.executable), "-I", "-S", "-c", _FROM_RECORD, packages, str(record)]
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _WAIT_THEN_RUN, "gatepost-janitor", *python],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env=environment,
+        pass_fds=[record, *(each.descriptor for each in held)],
+        start_new_session=True,
+    )
+
+
 def take_over(record: str) -> None:
-    with open(record, encoding="ascii") as file:
+    with open(int(record), encoding="ascii") as file:
         stage, held, tracked_masks, watch, removal = json.load(file)
     if removal:
         subprocess.run(removal, check=False, timeout=_REMOVAL_SECONDS)

@@ -8,7 +8,8 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gatepost.model import paths
@@ -67,7 +68,17 @@ def release(held: Held, before_removal: Callable[[], None] = lambda: None) -> No
     except BlockingIOError:
         pass  # Another run holds it, and will remove it.
     finally:
-        os.close(held.descriptor)
+        fcntl.flock(held.descriptor, fcntl.LOCK_UN)
+
+
+def close_all(held: Sequence[Held]) -> None:
+    """In the background, since this is when the disk frees a removed folder, which can take milliseconds for each."""
+
+    def close() -> None:
+        for each in held:
+            os.close(each.descriptor)
+
+    threading.Thread(target=close, daemon=True).start()
 
 
 @contextlib.contextmanager

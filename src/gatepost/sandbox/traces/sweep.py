@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gatepost.model import paths
 from gatepost.sandbox.knowledge import knowledge
 from gatepost.sandbox.traces.placeholders import is_own, is_placeholder, opened_up
-from gatepost.sandbox.tree import GIT_CONTROLS, Listing, Tree
+from gatepost.sandbox.tree import Listing, Tree
 
 SUFFIX = ".blocked-by-gatepost"
 _LONGEST_FILE = 65_536
@@ -21,9 +21,9 @@ class Watch(NamedTuple):
     """How the writable folders stood before the command."""
 
     roots: Sequence[str]
-    names: Sequence[str]  # Those that must not appear, in lower case.
     accepted: Sequence[str]  # Paths that were there already, or that the call was allowed to write.
     accepted_trees: Sequence[str]
+    ajar: Sequence[str]  # Where the call may write in folders that run code. These may appear, and nothing beside them.
     links: Mapping[str, str]  # Protected links, with their targets. No mount can cover a link.
 
 
@@ -37,23 +37,22 @@ def sweep(watch: Watch, tree: Tree) -> list[Swept]:
     swept = [_set_aside(path, relink=target) for path, target in watch.links.items() if _target(path) != target]
     listings = {folder: listing for root in watch.roots for folder, listing in tree.walk(root)}
     accepted = set(watch.accepted)
-    for path in _suspects(listings, watch.names):
+    for path in _suspects(listings, set(watch.ajar)):
         if path in accepted or any(paths.is_inside(path, folder) for folder in watch.accepted_trees):
             continue
         with opened_up(paths.parent(path)):
-            if os.path.lexists(path) and not is_placeholder(path) and not _is_harmless(path, listings):
+            is_excused = is_placeholder(path) or (paths.parent(path) not in watch.ajar and _is_harmless(path, listings))
+            if os.path.lexists(path) and not is_excused:
                 swept.append(_set_aside(path))
     return swept
 
 
-def _suspects(listings: dict[str, Listing], names: Sequence[str]) -> Iterator[str]:
-    watched = {*names, *GIT_CONTROLS}
+def _suspects(listings: dict[str, Listing], ajar: set[str]) -> Iterator[str]:
     for folder, listing in reversed(listings.items()):  # Deepest first, so that no path is moved before its turn.
         if listing.is_closed:
             yield folder
-        for path in listing.loaded:
-            if paths.base_name(path).lower() in watched:
-                yield path
+        entries = (*listing.folders, *listing.files, *listing.links) if folder in ajar else listing.loaded
+        yield from (path for path in entries if path not in ajar or path in listing.links)
 
 
 def _is_harmless(path: str, listings: Mapping[str, Listing]) -> bool:

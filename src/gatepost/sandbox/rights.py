@@ -1,0 +1,54 @@
+"""What one judged call may do that other confined commands may not."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from gatepost.model.effects import Action, Basis, Connect, Nature, Opaque, Reach, Repository, Run
+from gatepost.model.paths import is_absolute
+from gatepost.model.resolved import Resolved, Touch
+from gatepost.model.trees import Tree
+from gatepost.sandbox.mounts import within
+
+
+class CallRights(NamedTuple):
+    """Paths are absolute and real. A right holds for the whole command, since a mount cannot tell its parts apart."""
+
+    reads: Collection[str] = ()  # Each shows that one path, even if it is masked or outside.
+    writes: Collection[str] = ()  # Each opens that one path.
+    trees: Collection[str] = ()  # Each opens a folder with all that is protected in it, as `rm -r` needs.
+    mentions: Collection[str] = ()  # Each is brought in if it is in a root, such as /tmp, and not protected.
+    hosts: Collection[str] = ()
+    is_known: bool = False  # The judge has seen every read that it makes, so leave to write a file can lift its mask.
+    refused_reads: Collection[str] = ()  # What has been refused in this run, if the policy does not already say so.
+    refused_writes: Collection[str] = ()
+
+    def opens(self, path: str) -> bool:
+        return path in self.writes or (bool(self.trees) and within(self.trees)(path))
+
+
+NO_RIGHTS = CallRights()
+
+
+def rights_of(effects: Sequence[Resolved]) -> CallRights:
+    """The rights of a call that has been allowed. Only an effect that the judge was sure of gives one."""
+    touches = [effect for effect in effects if isinstance(effect, Touch)]
+    sure = [(touch.path, touch.access) for touch in touches if touch.path and not touch.doubt]
+    named = [(path, access) for path, access in sure if access.basis is Basis.NAMED]
+    found = [(path, access) for path, access in sure if access.basis is Basis.SEARCH]
+    # Where a search gave up, the judge has left the rest of the folder to the sandbox.
+    searched_all = not any(touch.doubt and touch.access.basis is Basis.SEARCH for touch in touches)
+    words = [word for effect in effects if isinstance(effect, Run) for word in effect.words]
+    return CallRights(
+        reads={path for path, access in named if access.action is Action.READ},
+        writes={path for path, access in (*named, *found) if access.action in (Action.WRITE, Action.DELETE)},
+        trees={path for path, it in named if searched_all and it.action is Action.DELETE and it.tree == Tree()},
+        mentions={path for word in words if isinstance(word, str) and is_absolute(path := word.rpartition("=")[2])},
+        hosts={it.host for it in effects if isinstance(it, Connect) and it.host and it.reach is Reach.PUBLIC},
+        is_known=all(map(_is_known, effects)),
+    )
+
+
+def _is_known(effect: Resolved) -> bool:
+    if isinstance(effect, Run):
+        return effect.nature in (Nature.MODELLED, Nature.WRAPPER)
+    return not effect.doubt if isinstance(effect, Touch) else not isinstance(effect, Opaque | Repository)
