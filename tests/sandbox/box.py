@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatepost.sandbox.compile import Compiler, Setup
-from gatepost.sandbox.process import Streams
+from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.rights import CallRights
-from gatepost.sandbox.run import run, runner_named
+from gatepost.sandbox.run import Command, run, runner_named
 from gatepost.sandbox.runners.bubblewrap import Features
 from gatepost.sandbox.runners.wsl import Wsl
 from gatepost.sandbox.survey import Access
@@ -134,12 +134,12 @@ class Box:
         work = lambda: self._run(command, rights or CallRights(), **options)  # noqa: E731
         return _as_nobody(work) if self.user else work()
 
-    def _run(self, command, rights, make_filter=None, **options):
+    def _run(self, command, rights, make_filter=None, seconds=120, pass_signals=False, **options):
         out, err = bytearray(), bytearray()
         compiler = self.compiler()
         streams = Streams(out.extend, err.extend, make_filter)
-        options.setdefault("seconds", 120)
-        outcome = run(self.runner(), compiler.compile(rights), command, streams, tree=compiler.tree, **options)
+        command, control = Command(command, **options), Control(seconds, pass_signals)
+        outcome = run(self.runner(), compiler.compile(rights), command, streams, control, compiler.tree)
         return Result(outcome.status, out.decode(), err.decode(), outcome.timed_out, "\n".join(outcome.notes))
 
     def _hand_over(self):

@@ -9,9 +9,10 @@ from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
 from gatepost.model.grades import Verdict
 from gatepost.policy.case import Circumstances
-from gatepost.sandbox.process import Streams
+from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.project import Sandbox
 from gatepost.sandbox.rights import rights_of
+from gatepost.sandbox.run import Command
 from gatepost.store.folders import Folders
 from gatepost.store.overrides import Overrides
 
@@ -52,7 +53,9 @@ class Governed:
     def output(self, command, judged=False):
         findings = self.decide(Call.shell(command), confined=True).findings if judged else ()
         out = bytearray()
-        self.sandbox.run(command, Streams(out.extend, len), rights_of([finding.effect for finding in findings]))
+        self.sandbox.run(
+            Command(command), Streams(out.extend, len), Control(60), rights_of([finding.effect for finding in findings])
+        )
         return out.decode()
 
     def possible(self, attempt, files):
@@ -180,5 +183,7 @@ def test_calls_are_judged_as_before_while_placeholders_stand(bwrap):
         )
         (bwrap.project / "judged").touch()
 
-    governed.sandbox.run("echo; until [ -e judged ]; do sleep 0.02; done", Streams(judge_now, len), seconds=60)
+    governed.sandbox.run(
+        Command("echo; until [ -e judged ]; do sleep 0.02; done"), Streams(judge_now, len), Control(60)
+    )
     assert verdicts == [Verdict.ALLOW, Verdict.ALLOW]

@@ -10,9 +10,9 @@ import pytest
 
 from gatepost.model.errors import GatepostError
 from gatepost.sandbox import health
-from gatepost.sandbox.process import Streams
+from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.profile import RunnerError
-from gatepost.sandbox.run import run, runner_named
+from gatepost.sandbox.run import Command, run, runner_named
 from gatepost.sandbox.runners.wsl import linux_path
 from gatepost.secrets.redaction import Redactor
 
@@ -108,7 +108,10 @@ def test_output_comes_while_the_command_runs(bwrap):
         (bwrap.project / "seen").write_bytes(chunk)
 
     script = "echo early; until [ -e seen ]; do sleep 0.02; done"
-    assert run(bwrap.runner(), bwrap.compiler().compile(), script, Streams(answer, answer), seconds=60).status == 0
+    assert (
+        run(bwrap.runner(), bwrap.compiler().compile(), Command(script), Streams(answer, answer), Control(60)).status
+        == 0
+    )
 
 
 def test_much_output_arrives_whole(host):
@@ -127,14 +130,14 @@ def test_a_failing_receiver_ends_the_command(bwrap):
 
     before, sleep = bwrap.snapshot(), unique_sleep()
     with pytest.raises(BrokenPipeError):
-        run(bwrap.runner(), bwrap.compiler().compile(), f"{sleep} & echo x; wait", Streams(broken, broken))
+        run(bwrap.runner(), bwrap.compiler().compile(), Command(f"{sleep} & echo x; wait"), Streams(broken, broken))
     assert not alive(sleep)
     assert bwrap.snapshot() == before
 
 
 def test_a_death_by_signal_and_a_missing_program_read_as_in_a_shell(host, bwrap):
     assert [box.run("kill -9 $$").status for box in (host, bwrap)] == [137, 137]
-    assert bwrap.run(["no-such-program"]).status == 127
+    assert bwrap.run("no-such-program").status == 127
 
 
 def put_on_path(box, folder, script):

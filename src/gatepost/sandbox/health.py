@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from gatepost.disk.places import real
 from gatepost.model.text import excerpt
-from gatepost.sandbox.process import Streams
+from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.profile import Confinement, RunnerError
-from gatepost.sandbox.run import run
+from gatepost.sandbox.run import Command, run
 from gatepost.sandbox.runners.launch import Runner
 
 _SECONDS = 60
@@ -34,7 +34,9 @@ def check(runner: Runner, image: str | None = None) -> Health:
         )
         output = bytearray()
         try:
-            outcome = run(runner, confinement, _PROBE, Streams(output.extend, output.extend), seconds=_SECONDS)
+            outcome = run(
+                runner, confinement, Command(_PROBE), Streams(output.extend, output.extend), Control(_SECONDS)
+            )
         except RunnerError as error:
             return Health(False, str(error))
         said = output.decode("utf-8", "replace")

@@ -1,23 +1,26 @@
 """Starts a runner's process, streams its output, passes signals on and ends it at the time limit."""
 
 import contextlib
+import math
 import os
 import queue
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, NamedTuple, Protocol
 
 from gatepost.sandbox.profile import RunnerError
 from gatepost.sandbox.runners.launch import STARTED, Launch
+from gatepost.sandbox.shell_text import FolderReport
 
 _CHUNK_BYTES = 65_536
 _TAIL_BYTES = 16_384
 _QUEUED_CHUNKS = 16
 # What a command leaves running on the host may hold its output open for ever.
 _LINGER_SECONDS = 0.25
+_WATCH_SECONDS = 0.05
 _PASSED_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
@@ -38,18 +41,27 @@ class Streams(NamedTuple):
     stdin: int | IO[bytes] | None = subprocess.DEVNULL  # None shares Gatepost's own.
 
 
+class Control(NamedTuple):
+    """What can end a command before its time."""
+
+    seconds: float | None = None
+    pass_signals: bool = False  # Only the main thread can.
+    is_cancelled: Callable[[], bool] = bool  # Asked from another thread, while the command runs.
+
+
 class Ending(NamedTuple):
     status: int  # As a shell reports it: 128 and the number, for a signal.
     timed_out: bool
     tail: bytes  # The end of both streams, filtered.
+    folder: str | None  # As the shell has reported it.
 
 
 class _Outlet:
     """One stream on its way to the caller."""
 
-    def __init__(self, write: Callable[[bytes], object], streams: Streams, awaits_start: bool = False) -> None:
+    def __init__(self, write: Callable[[bytes], object], filters: Sequence[Filter], awaits_start: bool = False) -> None:
         self._write = write
-        self._filter = streams.make_filter() if streams.make_filter else None
+        self._filters = filters
         self.awaits_start = awaits_start
         self.before_start = b""
         self.tail = b""
@@ -58,11 +70,15 @@ class _Outlet:
         if self.awaits_start:
             before, started, chunk = (self.before_start + chunk).partition(STARTED)
             self.before_start, self.awaits_start = before[-_TAIL_BYTES:], not started
-        self._pass(self._filter.feed(chunk) if self._filter else chunk)
+        for each in self._filters:
+            chunk = each.feed(chunk)
+        self._pass(chunk)
 
     def finish(self) -> None:
-        if self._filter:
-            self._pass(self._filter.finish())
+        rest = b""
+        for each in self._filters:
+            rest = each.feed(rest) + each.finish()
+        self._pass(rest)
 
     def _pass(self, chunk: bytes) -> None:
         if chunk:
@@ -70,36 +86,47 @@ class _Outlet:
             self._write(chunk)
 
 
-def supervise(launch: Launch, streams: Streams, *, announces: bool, seconds: float | None, signals: bool) -> Ending:
+def supervise(launch: Launch, streams: Streams, control: Control, *, announces: bool, reports_folder: bool) -> Ending:
     """Raises RunnerError, with the runner's own words, if the command never began."""
-    out, err = _Outlet(streams.stdout, streams), _Outlet(streams.stderr, streams, awaits_start=announces)
+    report = FolderReport()
+    out = _Outlet(streams.stdout, _filters(streams))
+    err = _Outlet(streams.stderr, [report, *_filters(streams)] if reports_folder else _filters(streams), announces)
     process = _start(launch, streams)
-    timed_out = threading.Event()
+    timed_out, exited = threading.Event(), threading.Event()
+    deadline = time.monotonic() + (math.inf if control.seconds is None else control.seconds)
 
-    def end_now() -> None:
-        timed_out.set()
-        launch.kill(process.pid)
+    def watch() -> None:
+        while not exited.wait(_WATCH_SECONDS):
+            if time.monotonic() >= deadline:
+                timed_out.set()
+            if timed_out.is_set() or control.is_cancelled():
+                launch.kill(process.pid)
+                return
 
-    timer = threading.Timer(seconds or 0, end_now)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     try:
-        if seconds is not None:
-            timer.start()
-        with _passing_signals(launch, process.pid) if signals else contextlib.nullcontext():
-            _pump(process, out, err, on_exit=timer.cancel)
+        with _passing_signals(launch, process.pid) if control.pass_signals else contextlib.nullcontext():
+            _pump(process, out, err, on_exit=exited.set)
     except BaseException:
         launch.kill(process.pid)
         raise
     finally:
-        timer.cancel()
         status = process.wait()
-        if timed_out.is_set():
-            timer.join()
+        exited.set()
+        watcher.join()
     if err.awaits_start and not timed_out.is_set():
         if status < 0:  # A client that was killed may leave a container that is about to start.
             launch.kill(process.pid)
         complaint = (err.before_start or out.tail).decode("utf-8", "replace").strip()
         raise RunnerError(complaint or f"It ended with status {status}.")
-    return Ending(128 - status if status < 0 else status, timed_out.is_set(), out.tail + b"\n" + err.tail)
+    return Ending(
+        128 - status if status < 0 else status, timed_out.is_set(), out.tail + b"\n" + err.tail, report.folder
+    )
+
+
+def _filters(streams: Streams) -> list[Filter]:
+    return [streams.make_filter()] if streams.make_filter else []
 
 
 def _start(launch: Launch, streams: Streams) -> subprocess.Popen[bytes]:

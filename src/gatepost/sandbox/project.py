@@ -1,6 +1,7 @@
 """The sandbox of one project under one policy: the one class that the rest of Gatepost needs."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gatepost.disk.locate import Locator
@@ -14,12 +15,13 @@ from gatepost.policy.layers import Policy
 from gatepost.sandbox import health
 from gatepost.sandbox.compile import Compiler, Setup
 from gatepost.sandbox.gaps import gaps
-from gatepost.sandbox.process import Streams
+from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.profile import Confinement, Gap, RunnerError
 from gatepost.sandbox.restrictions import PolicyRestrictions
 from gatepost.sandbox.rights import NO_RIGHTS, CallRights
-from gatepost.sandbox.run import Outcome, run, runner_named
+from gatepost.sandbox.run import Command, Outcome, run, runner_named
 from gatepost.sandbox.runners.host import Host
+from gatepost.secrets.environment import air_gapped, without_secrets
 
 
 class Sandbox:
@@ -31,39 +33,28 @@ class Sandbox:
         """`hidden` are the real paths of Gatepost's own folders."""
         self._policy, self._new_locator, self._environment = policy, new_locator, environment
         self._hidden = tuple(hidden)
+        self._compiling = threading.Lock()
         self._places = new_locator().places
         self.runner = runner_named(policy.settings.runner, environment, self._untrusted())
 
-    def run(
-        self,
-        command: str | Sequence[str],
-        streams: Streams,
-        rights: CallRights = NO_RIGHTS,
-        *,
-        cwd: str | None = None,
-        seconds: float | None = None,
-        pass_signals: bool = False,
-        host_environment: Mapping[str, str] | None = None,
-    ) -> Outcome:
-        """With `host_environment` the command runs on the host with those variables; the host runner needs them.
+    def run(self, command: Command, streams: Streams, control: Control, rights: CallRights = NO_RIGHTS) -> Outcome:
+        """Raises RunnerError if, and only if, nothing has run."""
+        if not self.runner.isolates:
+            raise RunnerError("The command was judged for a sandbox, but no runner is set now, so it did not run.")
+        return run(self.runner, self.confinement(rights, command.cwd), command, streams, control, self._compiler.tree)
 
-        Raises RunnerError if, and only if, nothing has run.
-        """
-        places, runner, tree = self._places, self.runner, None
-        if host_environment is not None:
-            runner = Host(self._environment, self._untrusted())
-            confinement = Confinement(places.project, places.home, environment=host_environment)
-        elif not runner.isolates:
-            raise RunnerError("The host runner was given no environment for the command, so it did not run.")
-        else:
-            confinement, tree = self.confinement(rights, cwd), self._compiler.tree
-        return run(
-            runner, confinement, command, streams, cwd=cwd, seconds=seconds, pass_signals=pass_signals, tree=tree
-        )
+    def run_on_host(self, command: Command, streams: Streams, control: Control) -> Outcome:
+        """Unconfined, but without the secret variables, and in the air gap with a proxy that is not there."""
+        places, settings = self._places, self._policy.settings
+        variables = without_secrets(self._environment, settings.pass_env).kept
+        variables = air_gapped(variables) if settings.airgap else variables
+        host = Host(self._environment, self._untrusted())
+        return run(host, Confinement(places.project, places.home, environment=variables), command, streams, control)
 
     def confinement(self, rights: CallRights = NO_RIGHTS, cwd: str | None = None) -> Confinement:
         try:
-            return self._compiler.compile(rights, cwd)
+            with self._compiling:
+                return self._compiler.compile(rights, cwd)
         except (OSError, GatepostError) as error:
             raise RunnerError(f"The sandbox could not be set up, so the command did not run. {error}") from error
 

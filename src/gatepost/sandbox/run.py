@@ -5,7 +5,7 @@ import errno
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from gatepost.disk.places import real
@@ -13,13 +13,14 @@ from gatepost.model import paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import excerpt, printable
 from gatepost.sandbox import blocked
-from gatepost.sandbox.process import Streams, supervise
+from gatepost.sandbox.process import Control, Streams, supervise
 from gatepost.sandbox.profile import Confinement, RunnerError, Unplantable
 from gatepost.sandbox.runners.bubblewrap import Bubblewrap
 from gatepost.sandbox.runners.container import Container
 from gatepost.sandbox.runners.host import Host
 from gatepost.sandbox.runners.launch import Request, Runner
-from gatepost.sandbox.runners.wsl import Wsl
+from gatepost.sandbox.runners.wsl import Wsl, linux_path
+from gatepost.sandbox.shell_text import shell_arguments
 from gatepost.sandbox.traces import index, janitor, placeholders
 from gatepost.sandbox.traces.placeholders import Held
 from gatepost.sandbox.traces.sweep import Swept
@@ -28,8 +29,16 @@ from gatepost.sandbox.tree import Tree
 RUNNERS = ("host", "bwrap", "podman", "docker")
 
 
+class Command(NamedTuple):
+    text: str
+    cwd: str | None = None
+    reports_folder: bool = False
+    folders: Collection[str] = ()  # Those that the judge has seen it enter.
+
+
 class Outcome(NamedTuple):
     status: int  # The command's own; 128 and the number if a signal ended it.
+    folder: str  # Where the shell ended, if that was asked for and a command can start there. Else where it began.
     timed_out: bool = False
     notes: tuple[str, ...] = ()  # For the agent: what the sandbox has blocked, or probably has.
 
@@ -48,31 +57,27 @@ def runner_named(name: str, environment: Mapping[str, str], untrusted: Sequence[
 def run(
     runner: Runner,
     confinement: Confinement,
-    command: str | Sequence[str],
+    command: Command,
     streams: Streams,
-    *,
-    cwd: str | None = None,
-    seconds: float | None = None,
-    pass_signals: bool = False,
+    control: Control = Control(),  # noqa: B008 (immutable)
     tree: Tree | None = None,
 ) -> Outcome:
-    """Run shell text, or a program with its arguments. Raises RunnerError if, and only if, nothing has run.
+    """Raises RunnerError if, and only if, nothing has run.
 
     `tree` is the compiler's, which saves a walk. The host runner takes only the environment from the confinement.
     """
-    words = [*runner.shell, command] if isinstance(command, str) else list(command)
-    cwd = real(cwd or confinement.project)
-    if not words or any("\0" in word for word in words):
-        raise RunnerError("The command is empty or holds a NUL character, so it did not run.")
+    cwd = real(command.cwd or confinement.project)
+    if "\0" in command.text:
+        raise RunnerError("The command holds a NUL character, so it did not run.")
     if not os.path.isdir(cwd):
         raise RunnerError(f"{printable(cwd)} is not a folder, so the command did not run.")
+    if not _can_start_in(cwd, runner, confinement):
+        raise RunnerError(f"{printable(cwd)} is outside the sandbox, so the command did not run. Start in the project.")
     if not runner.isolates:
         confinement = Confinement(confinement.project, confinement.home, environment=confinement.environment)
-    elif not any(paths.is_inside(cwd, folder) for folder in (*confinement.changeable, *confinement.readable)):
-        raise RunnerError(f"{printable(cwd)} is outside the sandbox, so the command did not run. Start in the project.")
     while True:
         try:
-            return _attempt(runner, confinement, words, cwd, streams, seconds, pass_signals, tree or Tree())
+            return _attempt(runner, confinement, command._replace(cwd=cwd), streams, control, tree or Tree())
         except _NotStartedError as failure:
             if not runner.step_down(complaint := str(failure)):
                 raise RunnerError(
@@ -85,16 +90,18 @@ class _NotStartedError(Exception):
     """Holds the runner's own words."""
 
 
+def _can_start_in(folder: str, runner: Runner, confinement: Confinement) -> bool:
+    shown = (*confinement.changeable, *confinement.readable)
+    return os.path.isdir(folder) and (not runner.isolates or any(paths.is_inside(folder, each) for each in shown))
+
+
 def _attempt(
-    runner: Runner,
-    confinement: Confinement,
-    words: Sequence[str],
-    cwd: str,
-    streams: Streams,
-    seconds: float | None,
-    pass_signals: bool,
-    tree: Tree,
+    runner: Runner, confinement: Confinement, command: Command, streams: Streams, control: Control, tree: Tree
 ) -> Outcome:
+    cwd, reports_folder = command.cwd or confinement.project, command.reports_folder
+    outside = [folder for folder in command.folders if not paths.is_inside(real(folder), confinement.project)]
+    needed = [linux_path(folder) for folder in outside if runner.isolates and os.path.isdir(folder)]
+    words = [*runner.shell, *shell_arguments(command.text, reports_folder=reports_folder, needed=needed)]
     swept: list[Swept] = []
     held: list[Held] = []
     # The janitor is dismissed last, so that a kill during the clearing up leaves nothing either.
@@ -113,14 +120,16 @@ def _attempt(
         except (OSError, GatepostError) as error:
             raise _NotStartedError(str(error)) from error
         try:
-            ending = supervise(launch, streams, announces=runner.isolates, seconds=seconds, signals=pass_signals)
+            ending = supervise(launch, streams, control, announces=runner.isolates, reports_folder=reports_folder)
         except RunnerError as error:
             raise _NotStartedError(str(error)) from error
         refused_hosts = launch.refused_hosts()
     notes = blocked.notes(confinement, ending, refused_hosts, swept) if runner.isolates else []
     if ending.timed_out:
-        notes.append(f"The command was ended at its time limit of {seconds:g} seconds.")
-    return Outcome(ending.status, ending.timed_out, tuple(notes))
+        notes.append(f"The command was ended at its time limit of {control.seconds:g} seconds.")
+    if ending.folder and paths.is_absolute(ending.folder) and _can_start_in(real(ending.folder), runner, confinement):
+        cwd = ending.folder
+    return Outcome(ending.status, cwd, ending.timed_out, tuple(notes))
 
 
 def _with_placeholders(confinement: Confinement, held: list[Held]) -> Confinement:

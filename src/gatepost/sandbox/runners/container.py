@@ -27,7 +27,7 @@ _ISOLATION = (
 )
 # Both engines copy these from the user's settings, with any password in them.
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
-_BASH_OR_SH = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
+_BASH_OR_SH = 'command -v bash >/dev/null && exec bash -c "$@"; exec sh -c "$@"'
 _ENGINE_SECONDS = 60
 
 
