@@ -8,6 +8,10 @@ def main() -> None:
         from gatepost.hosts.process import run_hook
 
         run_hook(sys.argv[2:])
+    elif sys.argv[1:2] in (["confined"], ["confirm"]) and len(sys.argv) == 4:
+        from gatepost.hosts.rewritten import run_rewritten
+
+        sys.exit(run_rewritten(*sys.argv[1:]))
     else:
         from gatepost.cli.app import run
 

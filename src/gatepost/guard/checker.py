@@ -76,18 +76,18 @@ class Checker(NamedTuple):
         return self.engine().policy.settings
 
     def _engine(self, state: SessionState, rules: Mapping[str, object] | None) -> Engine:
-        grants, loader = state.grants.get(self.subagent, ()), self.workspace.loader
+        grants, denied, loader = state.grants.get(self.subagent, ()), state.denied, self.workspace.loader
 
         def documents() -> list[Document]:
             injections = [Injection("its parent's limits", text=text, only_tightens=True) for text in self.narrowings]
             injections += [] if rules is None else [Injection("the call's rules", table=rules)]
             found = [each for injection in injections for each in loader.with_packs(loader.injected(injection))]
-            if grants or state.refusals:
-                table = {"allow": list(grants), "deny": list(state.refusals)}
+            if grants or denied:
+                table = {"allow": list(grants), "deny": list(denied)}
                 found.append(read_document(table, Layer.SESSION, "this session's answers", loader.anchors))
             return found
 
-        return self.workspace.engine((grants, state.refusals, self.narrowings, repr(rules)), documents)
+        return self.workspace.engine((grants, denied, self.narrowings, repr(rules)), documents)
 
     def _spent(self, state: SessionState, engine: Engine) -> str:
         settings = engine.policy.settings
@@ -133,7 +133,7 @@ class Checker(NamedTuple):
         renews_budgets = not self.settings().unattended
 
         def fresh(state: SessionState) -> SessionState:
-            state = state._replace(message=message_id, refusals=(), refused_calls=())
+            state = state._replace(message=message_id, refusals=(), refused_calls=(), pending={})
             return state._replace(started=None, cost=0.0) if renews_budgets else state
 
         self.session.update(fresh)

@@ -1,39 +1,44 @@
-"""Translates Claude Code's hook payloads into calls, and decisions into its replies."""
+"""Translates between Claude Code's hook payloads and replies, and Gatepost's events and outcomes."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, text_at, usual_event
+from gatepost.model.grades import Verdict
 
-if TYPE_CHECKING:
-    from gatepost.hosts.options import HookOptions
+PROMPTING = Prompting.REPLY
+SHELL_TOOLS = ("Bash", "Monitor")
+
+_MOMENTS = {
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.MESSAGE,
+    "PreToolUse": Moment.BEFORE,
+    "PostToolUse": Moment.AFTER,
+    "PostToolUseFailure": Moment.AFTER,
+}
+# The permission prompt is all that these tools do, so an allow would answer for the person.
+_PROMPTS = ("AskUserQuestion", "ExitPlanMode")
 
 
-def deny(reason: str) -> object:
-    return _decision("deny", reason)
-
-
-def _decision(verdict: str, reason: str) -> object:
-    output = {"hookEventName": "PreToolUse", "permissionDecision": verdict, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": output}
-
-
-def reply(payload: Mapping[str, Any], options: "HookOptions", environment: Mapping[str, str]) -> object:
-    """None is no opinion: the host's own prompt and mode decide."""
-    from gatepost.disk.projects import find_project
-    from gatepost.guard.checker import Checker, Terms
-    from gatepost.guard.workspace import Workspace
-    from gatepost.model.call import Call
-    from gatepost.model.grades import Mode, Verdict
-    from gatepost.store.sessions import SharedSession
-
-    if payload.get("hook_event_name", "PreToolUse") != "PreToolUse":
+def read(payload: Payload) -> Event | None:
+    if (event := usual_event(payload, _MOMENTS)) is None:
         return None
-    project = environment.get("CLAUDE_PROJECT_DIR") or find_project(payload.get("cwd") or ".")
-    workspace = Workspace(project, options.overrides, options.folders, environment)
-    session = SharedSession(str(payload.get("session_id", "")), workspace.project, workspace.folders.state)
-    checker = Checker(workspace, session, "claude", payload.get("agent_id", ""))
-    call = Call(payload.get("tool_name", ""), payload.get("tool_input", {}), payload.get("cwd"))
-    decision = checker.decide(call, Terms(read_only=payload.get("permission_mode") == "plan"))
-    checker.record(call, decision)
-    if decision.verdict is Verdict.ASK and not (decision.flagged or options.strict):
-        return _decision("ask", decision.reason) if checker.settings().mode is Mode.SAFE else None
-    return _decision(decision.verdict, decision.reason)
+    if payload.get("hook_event_name") == "PostToolUseFailure":
+        return event._replace(content=payload.get("error"), is_final=True)
+    return event._replace(message_id=text_at(payload, "prompt_id"))
+
+
+def write(event: Event, outcome: Outcome) -> object:
+    if event.moment is Moment.BEFORE:
+        return _before(event, outcome)
+    if outcome.verdict is Verdict.DENY:
+        return {"decision": "block", "reason": outcome.reason}
+    if outcome.output is not None:
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": outcome.output}}
+    return {"systemMessage": outcome.notice} if outcome.notice else None
+
+
+def _before(event: Event, outcome: Outcome) -> object:
+    reply: dict[str, object] = {}
+    if outcome.verdict and not (outcome.verdict is Verdict.ALLOW and event.call.tool in _PROMPTS):
+        reply |= {"permissionDecision": outcome.verdict, "permissionDecisionReason": outcome.reason}
+    if outcome.command:
+        reply["updatedInput"] = {**event.call.input, "command": outcome.command}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **reply}} if reply else None

@@ -10,7 +10,11 @@ from gatepost.store.overrides import Overrides
 
 _SWITCHES = ("--trust", "--unattended", "--strict", "--from-env")
 _FOLDERS = {"--home": "home", "--config-folder": "config", "--state-folder": "state", "--cache-folder": "cache"}
-_VALUED = ("--mode", "--profile", "--rules", "--runner", *_FOLDERS)
+_VALUED = ("--mode", "--profile", "--rules", "--runner", "--wait", "--max-time", *_FOLDERS)
+_WAIT_SECONDS = 25
+
+LAUNCH_VARIABLE = "GATEPOST_LAUNCH"
+"""Names the flags that `gatepost launch` was given. They are in the state folder, where no repository can put any."""
 
 
 class HookOptions(NamedTuple):
@@ -18,9 +22,27 @@ class HookOptions(NamedTuple):
     folders: Folders
     strict: bool = False
     """Answer every ask, and leave none to the host's own permission flow."""
+    wait: float = _WAIT_SECONDS
+    """Seconds to wait for an answer from the server's page. It must be well under the host's own time limit."""
+    narrowings: tuple[str, ...] = ()
+    """The time limit, as a policy that can only tighten."""
+    flags: tuple[str, ...] = ()
+    """All of it, as it was given."""
 
 
 def read_options(arguments: Sequence[str], environment: Mapping[str, str]) -> HookOptions:
+    options = parse_flags(arguments, environment)
+    if not (code := environment.get(LAUNCH_VARIABLE)):
+        return options
+    from gatepost.store import tickets
+
+    if not code.isalnum() or (ticket := tickets.read(tickets.launch_path(options.folders.state, code))) is None:
+        raise GatepostError(f"the `gatepost launch` that set {LAUNCH_VARIABLE} has ended. Launch the agent again.")
+    return parse_flags((*arguments, *ticket.hook_flags), environment)
+
+
+def parse_flags(arguments: Sequence[str], environment: Mapping[str, str]) -> HookOptions:
+    """Of two values for one flag, the later counts."""
     given: dict[str, str] = {}
     words = iter(arguments)
     for word in words:
@@ -40,4 +62,9 @@ def read_options(arguments: Sequence[str], environment: Mapping[str, str]) -> Ho
         from_env="--from-env" in given,
     )
     pinned = {field: given[flag] for flag, field in _FOLDERS.items() if flag in given}
-    return HookOptions(overrides, Folders.find(environment)._replace(**pinned), "--strict" in given)
+    if not all(given.get(flag, "0").isdecimal() for flag in ("--wait", "--max-time")):
+        raise GatepostError("the hook's flags --wait and --max-time take a whole number of seconds.")
+    narrowings = (f'{{"max_time": {int(given["--max-time"])}}}',) if "--max-time" in given else ()
+    wait = int(given.get("--wait", _WAIT_SECONDS))
+    folders = Folders.find(environment)._replace(**pinned)
+    return HookOptions(overrides, folders, "--strict" in given, wait, narrowings, tuple(arguments))

@@ -10,7 +10,8 @@ import time
 from _thread import allocate_lock, start_new_thread
 from typing import NoReturn
 
-from gatepost.hosts import claude
+from gatepost.hosts.events import Translator
+from gatepost.hosts.translators import failure_reply, translator_of
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
 
@@ -18,49 +19,58 @@ DEADLINE_SECONDS = 15
 
 
 def run_hook(arguments: list[str], deadline: float = DEADLINE_SECONDS) -> NoReturn:
-    if arguments[0] != "claude":
-        print(f"gatepost hook: {arguments[0]!a} is not a host. Use claude.", file=sys.stderr)
-        sys.exit(2)
-    output = _Output()
-    start_new_thread(_watch, (output, deadline))
+    host, *flags = arguments
     try:
-        output.finish(_reply(arguments))
+        process = _Process(translator_of(host), deadline)
     except GatepostError as error:
-        output.finish(claude.deny(f"Gatepost could not judge this call: {error}"))
+        print(f"gatepost hook: {error}", file=sys.stderr)
+        sys.exit(2)
+    try:
+        from gatepost.hosts.hook import Hook
+        from gatepost.hosts.options import read_options
+
+        process.payload = _read_payload()
+        hook = Hook(host, read_options(flags, os.environ), os.environ, before_waiting=process.extend_deadline)
+        process.finish(hook.reply(process.payload))
     except BaseException as error:
-        output.finish(claude.deny(f"Gatepost failed ({type(error).__name__}: {error}). Run `gatepost doctor`."))
+        process.fail(error)
 
 
-def _reply(arguments: list[str]) -> object:
-    from gatepost.hosts.options import read_options
-
+def _read_payload() -> object:
     payload = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
     if len(payload) > limits.PAYLOAD_BYTES:
         raise GatepostError("the payload is over the limit of 32 MiB. Make the call smaller.")
     try:
-        table = json.loads(payload)
+        return json.loads(payload)
     except (ValueError, RecursionError) as error:
         raise GatepostError(f"the payload is not valid JSON ({error}).") from error
-    if not isinstance(table, dict):
-        raise GatepostError("the payload is not a JSON object.")
-    return claude.reply(table, read_options(arguments[1:], os.environ), os.environ)
 
 
-class _Output:
-    """Keeps standard output for the reply alone. The first reply ends the process."""
+class _Process:
+    """Keeps standard output for the reply alone, and watches the deadline. The first reply ends the process."""
 
-    def __init__(self) -> None:
-        self._file = open(os.dup(1), "wb")  # noqa: SIM115 (it lives as long as the process)
+    def __init__(self, translator: Translator, seconds: float) -> None:
+        self.payload: object = None
+        self._translator, self._seconds = translator, seconds
+        self._output = open(os.dup(1), "wb")  # noqa: SIM115 (it lives as long as the process)
         self._first = allocate_lock()
         os.dup2(2, 1)
+        start_new_thread(self._watch, (time.monotonic(),))
+
+    def extend_deadline(self, seconds: float) -> None:
+        self._seconds += seconds
 
     def finish(self, reply: object) -> NoReturn:
+        line = b"" if reply is None else json.dumps(reply).encode() + b"\n"
         self._first.acquire()
-        self._file.write(b"" if reply is None else json.dumps(reply).encode() + b"\n")
-        self._file.flush()
+        self._output.write(line)
+        self._output.flush()
         os._exit(0)
 
+    def fail(self, error: BaseException) -> NoReturn:
+        self.finish(failure_reply(self._translator, self.payload, error))
 
-def _watch(output: _Output, seconds: float) -> None:
-    time.sleep(seconds)
-    output.finish(claude.deny(f"Gatepost did not reach a verdict within its deadline of {seconds:g} seconds."))
+    def _watch(self, started: float) -> None:
+        while (left := started + self._seconds - time.monotonic()) > 0:
+            time.sleep(left)
+        self.fail(GatepostError(f"no verdict was reached within the deadline of {self._seconds:g} seconds."))

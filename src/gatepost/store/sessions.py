@@ -4,7 +4,7 @@ import json
 import os
 import time
 from _thread import allocate_lock
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
@@ -14,6 +14,17 @@ from gatepost.store.digests import digest
 
 VERSION = 1
 _KEPT_SECONDS = 30 * 24 * 3600
+
+
+class Pending(NamedTuple):
+    """An ask that a hook has passed on. Until its call is seen to run, it counts as a no."""
+
+    call: str
+    """The call's digest."""
+    rules: Sequence[str]
+    """The deny rules that a no stands for."""
+    code: str
+    """What `gatepost approve` takes."""
 
 
 class SessionState(NamedTuple):
@@ -28,6 +39,15 @@ class SessionState(NamedTuple):
     """Deny rules, for every agent."""
     refused_calls: tuple[str, ...] = ()
     """Digests, for the calls that no rule can describe."""
+    pending: Mapping[str, Pending] = {}
+    """By the host's id for the call."""
+    approvals: Mapping[str, str] = {}
+    """For each call that `gatepost approve` lets through: `once` or `session`."""
+
+    @property
+    def denied(self) -> tuple[str, ...]:
+        """The deny rules of this run."""
+        return (*self.refusals, *(rule for each in self.pending.values() for rule in each.rules))
 
 
 class Session:
@@ -76,6 +96,23 @@ class SharedSession(Session):
                 raise GatepostError(f"{self._file} is from a later Gatepost. Upgrade this one, or start a new session.")
             grants = {agent: tuple(rules) for agent, rules in table["grants"].items()}
             refused = tuple(table["refusals"]), tuple(table["refused_calls"])
-            return SessionState(table["started"], float(table["cost"]), table["message"], grants, *refused)
+            asked = {key: Pending(*each) for key, each in table["pending"].items()}, dict(table["approvals"])
+            return SessionState(table["started"], float(table["cost"]), table["message"], grants, *refused, *asked)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise GatepostError(f"{self._file} is damaged. Delete it, or start a new session.") from error
+
+
+def remembered_root(session_id: str, state_folder: str) -> str | None:
+    """The project in which a host's session began. Its working folder may have moved on since."""
+    content = read_bytes(_root_file(session_id, state_folder), limits.MIB)
+    return os.fsdecode(content) if content and os.path.isdir(content) else None
+
+
+def remember_root(session_id: str, state_folder: str, project: str) -> None:
+    from gatepost.store import files
+
+    files.put(_root_file(session_id, state_folder), os.fsencode(project))
+
+
+def _root_file(session_id: str, state_folder: str) -> str:
+    return f"{state_folder}/sessions/{digest(session_id)[:32]}.root"

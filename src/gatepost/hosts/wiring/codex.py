@@ -43,6 +43,11 @@ def confirm_prefix(argv: Sequence[str]) -> tuple[str, ...]:
     return ("command", *gatepost_program(argv, Host.CODEX), "confirm")
 
 
+def prompts_for(machine: Machine, argv: Sequence[str]) -> bool:
+    """Whether the rule is in place that makes Codex ask about the `confirm` of this hook."""
+    return _rules(machine).body.splitlines() == _prompt_rule(argv).splitlines()
+
+
 def install(machine: Machine, hook: Hook) -> list[Change]:
     handler = {"type": "command", "command": shell_line(hook.argv), "timeout": hook.seconds}
     closed = dict.fromkeys(EVENTS.closed, handler | {"onFailure": "block"})
@@ -71,7 +76,7 @@ def problems(machine: Machine, project: str | None) -> Iterator[Problem]:
         yield Problem(Fault.UNTRUSTED, f"{config.path} does not trust the hook, so Codex skips it. {_REINSTALL}")
     if any(lookup(states, key, "enabled") is False for key in ours):
         yield Problem(Fault.DISABLED, f"The hook is switched off in {config.path}. {_REINSTALL}")
-    if any(rules.body.splitlines() != _prompt_rule(hook.argv).splitlines() for hook in _LAYOUT.installed(hooks)):
+    if not all(prompts_for(machine, hook.argv) for hook in _LAYOUT.installed(hooks)):
         yield Problem(Fault.INCOMPLETE, f"{rules.path} is missing or changed, so Codex cannot ask. {_REINSTALL}")
     local = [read(place, ".codex", "config.toml") for place in (folders_up_to_repository(project) if project else ())]
     managed = [read(machine.root, "etc/codex", name) for name in ("config.toml", "requirements.toml")]

@@ -44,10 +44,14 @@ function replaceText(output, text) {
   }
 }
 
-export const Gatepost = async ({ client, directory, worktree }) => {
+export const Gatepost = async ({ client, directory }) => {
+  const parents = new Map(); // For each subagent's session, that of the main agent.
+  let servers = [];
+
   // `field` is the one thing besides a denial that a reply to this event may hold. Anything else is a failure.
   async function ask(event, input, output, field, isValid) {
-    const text = await runHook({ event, input, output, directory, worktree });
+    const parent = parents.get(input.sessionID ?? input.properties?.sessionID);
+    const text = await runHook({ event, input, output, directory, parent, servers });
     if (!text.trim()) return {};
     const reply = JSON.parse(text);
     if (reply?.decision === "deny") return { denied: String(reply.reason ?? "Denied by Gatepost.") };
@@ -66,6 +70,9 @@ export const Gatepost = async ({ client, directory, worktree }) => {
   }
 
   return {
+    config: async (config) => {
+      servers = Object.keys(config.mcp ?? {});
+    },
     "tool.execute.before": async (input, output) => {
       const reply = await askOrDeny("tool.execute.before", input, output, "args", isObject);
       if ("denied" in reply) throw new Error(reply.denied);
@@ -82,7 +89,10 @@ export const Gatepost = async ({ client, directory, worktree }) => {
     },
     "chat.message": (input, output) => tell("chat.message", input, output),
     event: async ({ event }) => {
-      if (event.type === "session.created") await tell(event.type, event, null);
+      if (event.type !== "session.created") return;
+      const { id, parentID } = event.properties.info;
+      if (parentID) parents.set(id, parents.get(parentID) ?? parentID);
+      else await tell(event.type, event, null);
     },
   };
 };

@@ -1,0 +1,81 @@
+"""`gatepost doctor`."""
+
+import os
+from collections.abc import Iterator
+
+import typer
+
+from gatepost.cli import options
+from gatepost.cli.doctor_sandbox import sandbox_checks
+from gatepost.cli.install import HostName
+from gatepost.cli.terminal import say, say_json
+from gatepost.guard.checker import Checker
+from gatepost.guard.workspace import Workspace
+from gatepost.hosts.notices import trust_notice
+from gatepost.hosts.wiring import hosts
+from gatepost.hosts.wiring.machine import Machine
+from gatepost.hosts.wiring.probe import BEFORE_EVENTS, probe
+from gatepost.hosts.wiring.values import Fault, Host
+from gatepost.model.errors import GatepostError
+from gatepost.store.overrides import Overrides
+from gatepost.store.sessions import Session
+
+Check = tuple[bool | None, str]
+"""Fine, broken or only a note; and the words for it."""
+
+_MARKS = {True: ("ok", "green"), False: ("FAIL", "red"), None: ("note", "yellow")}
+
+
+def doctor(host: HostName = None, runner: options.RunnerName = None, as_json: options.AsJson = False) -> None:
+    """Prove that the guard is on: run each installed hook and the sandbox. Exits with 1 if something is broken.
+
+    Example: gatepost doctor
+    """
+    workspace, machine = options.open_workspace(Overrides(runner=runner)), Machine.current()
+    chosen = [host] if host else [each for each in Host if hosts.is_present(each, machine)]
+    parts = {"policy": _policy_checks(workspace), "sandbox": _sandbox_checks(workspace)}
+    parts |= {each: _host_checks(each, machine, is_named=host is not None) for each in chosen}
+    rows = [(part, state, text) for part, checks in parts.items() for state, text in checks]
+    if not chosen:
+        rows.append(("hosts", None, f"None was found on this machine. Gatepost can guard {', '.join(Host)}."))
+    if as_json:
+        say_json([{"part": part, "state": _MARKS[state][0].lower(), "message": text} for part, state, text in rows])
+    for part, state, text in () if as_json else rows:
+        mark, colour = _MARKS[state]
+        say((f"{mark:<6}", colour), (f"{part:<10}", "bold"), text)
+    if any(state is False for _, state, _ in rows):
+        raise typer.Exit(1)
+
+
+def _policy_checks(workspace: Workspace) -> Iterator[Check]:
+    try:
+        policy = workspace.engine().policy
+        yield True, f"It loads. The mode is {policy.settings.mode}."
+        yield from ((None, warning) for document in policy.documents for warning in document.warnings)
+        notice = trust_notice(Checker(workspace, Session())).removeprefix("Gatepost: ")
+    except GatepostError as error:
+        yield False, f"Every call is denied until this is mended: {error}"
+    else:
+        if notice:
+            yield None, notice[0].upper() + notice[1:]
+
+
+def _sandbox_checks(workspace: Workspace) -> Iterator[Check]:
+    try:
+        yield from sandbox_checks(workspace)
+    except GatepostError:
+        yield None, "It cannot be tried until the policy loads."
+
+
+def _host_checks(host: Host, machine: Machine, *, is_named: bool) -> Iterator[Check]:
+    """A host with no hook is the person's own choice, unless they ask about it."""
+    problems = hosts.find_problems(host, machine, os.getcwd())
+    for fault, message in problems:
+        yield (None if fault is Fault.NOT_INSTALLED and not is_named else False), message
+    if any(problem.fault in (Fault.NOT_INSTALLED, Fault.UNREADABLE, Fault.MOVED) for problem in problems):
+        return
+    for hook in hosts.installed_hooks(host, machine):
+        if hook.event in BEFORE_EVENTS and (trouble := probe(host, hook, machine.environment)):
+            yield False, trouble
+        elif hook.event in BEFORE_EVENTS and not problems:
+            yield True, "The hook is wired, and it denied a forbidden call."

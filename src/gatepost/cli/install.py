@@ -1,0 +1,127 @@
+"""`gatepost install` and `uninstall`, and the help page of the hook that they wire."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from gatepost.cli import first_hour, options
+from gatepost.cli.terminal import confirm, say, warn
+from gatepost.hosts.rewriting import PROGRAM
+from gatepost.hosts.wiring import hosts
+from gatepost.hosts.wiring.machine import Change, Machine, apply
+from gatepost.hosts.wiring.values import Hook, Host, Server
+from gatepost.model.errors import GatepostError
+from gatepost.store import served
+from gatepost.store.folders import Folders
+from gatepost.store.overrides import Overrides
+
+_TIMEOUT_SECONDS = 300
+_WAIT_SECONDS = 270
+
+HostName = Annotated[
+    Host | None, typer.Argument(case_sensitive=False, help="By default, each one on this machine.", metavar="[HOST]")
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Put every ask to you, and leave none to the host's own flow.")]
+FromEnv = Annotated[bool, typer.Option("--from-env", help="Let GATEPOST_* variables loosen too, as in a container.")]
+
+
+def install(
+    host: HostName = None,
+    strict: Strict = False,
+    from_env: FromEnv = False,
+    unattended: options.Unattended = False,
+    rules: options.RulesFile = None,
+    server: Annotated[bool, typer.Option("--server", help="Claude Code only: ask `gatepost serve` by HTTP.")] = False,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="That server's port.")] = None,
+    take_over: Annotated[
+        bool, typer.Option("--import", help="Take over the host's rules and trusted folders.")
+    ] = False,
+    pack: Annotated[list[str] | None, typer.Option(help="Use this pack in your policy. Repeatable.")] = None,
+    mode: Annotated[str | None, typer.Option(help="Set this mode in your policy.")] = None,
+    yes: options.Yes = False,
+) -> None:
+    """Wire the hook into claude, codex, gemini, opencode or vibe. It shows the change first, and can be repeated.
+
+    At a terminal it also offers the host's own rules, the development pack and a mode. With --yes it offers nothing:
+    use --import, --pack and --mode.
+
+    Example: gatepost install claude
+    """
+    machine, folders = Machine.current(), Folders.find()
+    chosen = [host] if host else [each for each in Host if hosts.is_present(each, machine)]
+    if not chosen:
+        raise GatepostError(f"No host was found on this machine. Install one, or name it: {', '.join(Host)}.")
+    if server and (strict or from_env or unattended or rules):
+        raise GatepostError("With --server, the server's own options decide. Give them to `gatepost serve` instead.")
+    if rules and not os.path.isfile(rules):
+        raise GatepostError(f"{rules} is not a file. Give the path of a policy.")
+    workspace = options.open_workspace(Overrides(mode=mode))
+    first_hour.check_packs(workspace, pack or [])
+    switches = {"--strict": strict, "--from-env": from_env, "--unattended": unattended}
+    flags = [flag for flag, is_on in switches.items() if is_on] + (["--rules", os.path.abspath(rules)] if rules else [])
+    endpoint = Server(*served.hook_endpoint(folders, port)) if server else None
+    plans = {each: hosts.plan_install(each, machine, _hook(each, flags, folders, endpoint)) for each in chosen}
+    _carry_out(plans, "is guarded", "is guarded already", yes=yes)
+    for problem in (problem for each in chosen for problem in hosts.find_problems(each, machine)):
+        warn(problem.message)
+    may_ask = sys.stdin.isatty() and not yes
+    first_hour.take_over(chosen, wanted=take_over, may_ask=may_ask)
+    first_hour.set_up_policy(workspace, pack or [], mode, may_ask=may_ask)
+    say("Keep `gatepost serve` running: without it every call is denied.\n" if server else "", _NEXT)
+
+
+_NEXT = "Next: run `gatepost trust` in each project, and `gatepost doctor` to see the guard at work."
+
+
+def _hook(host: Host, flags: list[str], folders: Folders, server: Server | None) -> Hook:
+    """The folders are pinned, since a repository can set a hook's environment."""
+    pinned = ("--home", folders.home, "--config-folder", folders.config)
+    pinned += ("--state-folder", folders.state, "--cache-folder", folders.cache)
+    return Hook((*PROGRAM, "hook", host, *flags, "--wait", str(_WAIT_SECONDS), *pinned), _TIMEOUT_SECONDS, server)
+
+
+def uninstall(host: HostName = None, yes: options.Yes = False) -> None:
+    """Take the hook out of a host's settings, and leave the rest. Your policy, trust and checkpoints stay.
+
+    Example: gatepost uninstall codex
+    """
+    machine = Machine.current()
+    plans = {each: hosts.plan_uninstall(each, machine) for each in ([host] if host else Host)}
+    _carry_out(plans, "is no longer guarded", "has no Gatepost hook", yes=yes)
+
+
+def _carry_out(plans: dict[Host, list[Change]], done: str, needless: str, *, yes: bool) -> None:
+    changes = [change for plan in plans.values() for change in plan]
+    for line in (line for change in changes for line in change.diff().splitlines()):
+        say((line, {"+": "green", "-": "red"}.get(line[:1], "")))
+    if changes and not confirm("Make these changes?", yes=yes):
+        say("Nothing was changed.")
+        raise typer.Exit(1)
+    apply(changes)
+    for host, plan in plans.items():
+        say((host, "bold"), f" {done if plan else needless}.")
+
+
+def hook(
+    host: Annotated[Host, typer.Argument(help="Whose payload it is.", metavar="HOST")],
+    strict: Strict = False,
+    from_env: FromEnv = False,
+    wait: Annotated[int, typer.Option(help="Seconds to wait for an answer on the page of `gatepost serve`.")] = 25,
+    trust: options.Trusted = False,
+    mode: options.ModeName = None,
+    profile: options.ProfileName = None,
+    rules: options.RulesFile = None,
+    runner: options.RunnerName = None,
+    unattended: options.Unattended = False,
+) -> None:
+    """Read one hook payload from standard input, and print that host's reply. `gatepost install` wires this for you.
+
+    --home, --config-folder, --state-folder and --cache-folder pin Gatepost's folders.
+
+    Example: gatepost hook claude < payload.json
+    """
+    from gatepost.hosts.process import run_hook
+
+    run_hook(sys.argv[2:])

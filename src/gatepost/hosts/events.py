@@ -1,0 +1,114 @@
+"""What every host's hook payloads come down to, and what Gatepost answers."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, NamedTuple, Protocol
+
+from gatepost.model.call import Call
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Verdict
+
+Payload = Mapping[str, Any]
+MASKED = "The call ran. This is its output, with secrets masked by Gatepost:\n"
+
+
+class Moment(Enum):
+    START = "a session starts"
+    MESSAGE = "the user speaks"
+    BEFORE = "a call is about to run"
+    PROMPT = "the host is about to ask about a call"
+    AFTER = "a call has run"
+
+
+class Prompting(Enum):
+    """How a hook gets the host to ask the person."""
+
+    REPLY = "it replies with ask"
+    PREFIX = "it gives a command the prefix of a prompt rule"
+    NEVER = "it cannot"
+
+
+class Event(NamedTuple):
+    moment: Moment
+    session: str
+    """The main agent's, in a subagent too."""
+    cwd: str = ""
+    call: Call = Call("", {})
+    subagent: str = ""
+    """An id; empty for the main agent."""
+    subagent_type: str = ""
+    read_only: bool = False
+    """The host is in a plan mode of its own."""
+    message_id: str = ""
+    content: Any = None
+    """The user's message, or the call's output."""
+    is_final: bool = False
+    """The host sends that output to the model whatever the hook says."""
+
+
+class Outcome(NamedTuple):
+    """With nothing set, it is no opinion."""
+
+    verdict: Verdict | None = None
+    reason: str = ""
+    command: str | None = None
+    """Runs in place of the call's own."""
+    output: Any = None
+    """Goes to the model in place of the call's own."""
+    notice: str = ""
+    """A line for the person."""
+
+
+class Translator(Protocol):
+    """What each host's module provides."""
+
+    @property
+    def PROMPTING(self) -> Prompting: ...  # noqa: N802
+    @property
+    def SHELL_TOOLS(self) -> tuple[str, ...]: ...  # noqa: N802
+    def read(self, payload: Payload) -> Event | None: ...
+    def write(self, event: Event, outcome: Outcome) -> object: ...
+
+
+def text_at(payload: Payload, key: str) -> str:
+    value = payload.get(key)
+    if not isinstance(value, str | None):
+        raise GatepostError(f"`{key}` in the payload must be text.")
+    return value or ""
+
+
+def table_at(payload: Payload, key: str) -> Payload:
+    value = payload.get(key)
+    if not isinstance(value, dict | None):
+        raise GatepostError(f"`{key}` in the payload must be an object.")
+    return value or {}
+
+
+def usual_event(payload: Payload, moments: Mapping[str, Moment], id_key: str = "tool_use_id") -> Event | None:
+    """Reads the keys that four of the hosts have in common. None for an event that is of no concern."""
+    name = text_at(payload, "hook_event_name")
+    if name not in moments and (name or "tool_name" not in payload):
+        if not name:
+            raise GatepostError("the payload names no event and no tool. Check which host the hook was wired for.")
+        if name.lower().replace("_", "") in ("pretooluse", "beforetool", "pretool"):
+            raise GatepostError(f"{name} is another host's event. Run `gatepost install` to wire the hook again.")
+        return None
+    cwd = text_at(payload, "cwd")
+    call = Call(text_at(payload, "tool_name"), table_at(payload, "tool_input"), cwd or None, text_at(payload, id_key))
+    return Event(
+        moments.get(name, Moment.BEFORE),
+        text_at(payload, "session_id"),
+        cwd,
+        call,
+        subagent=text_at(payload, "agent_id"),
+        subagent_type=text_at(payload, "agent_type"),
+        read_only=payload.get("permission_mode") == "plan",
+        content=payload.get("tool_response", payload.get("prompt")),
+    )
+
+
+def as_text(output: object) -> str:
+    """For the hosts that take only text in place of a tool's output."""
+    import json
+
+    return MASKED + (output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))

@@ -1,0 +1,42 @@
+"""Translates between Gemini CLI's hook payloads and replies, and Gatepost's events and outcomes."""
+
+from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, as_text, table_at, text_at, usual_event
+from gatepost.model.grades import Verdict
+
+PROMPTING = Prompting.REPLY
+SHELL_TOOLS = ("run_shell_command",)
+
+_MOMENTS = {
+    "SessionStart": Moment.START,
+    "BeforeAgent": Moment.MESSAGE,
+    "BeforeTool": Moment.BEFORE,
+    "AfterTool": Moment.AFTER,
+}
+
+
+def read(payload: Payload) -> Event | None:
+    if (event := usual_event(payload, _MOMENTS)) is None:
+        return None
+    call = event.call
+    if server := table_at(payload, "mcp_context"):
+        call = call._replace(tool=f"mcp__{text_at(server, 'server_name')}__{text_at(server, 'tool_name')}")
+    elif call.tool == "grep_search":
+        # Calls have no id, so they are matched by their input, to which a search adds this as it runs.
+        call = call._replace(input={key: value for key, value in call.input.items() if key != "context"})
+    content = event.content.get("llmContent") if isinstance(event.content, dict) else event.content
+    return event._replace(call=call, content=content)
+
+
+def write(event: Event, outcome: Outcome) -> object:
+    """The model reads `reason`, and the person `systemMessage`."""
+    if outcome.output is not None:
+        return {"decision": "deny", "reason": as_text(outcome.output)}
+    reply: dict[str, object] = {}
+    if outcome.verdict:
+        reply |= {"decision": outcome.verdict, "reason": outcome.reason}
+    if notice := outcome.reason if outcome.verdict is Verdict.ASK else outcome.notice:
+        reply["systemMessage"] = notice
+    if outcome.command:
+        rewritten = {**event.call.input, "command": outcome.command}
+        reply["hookSpecificOutput"] = {"hookEventName": "BeforeTool", "tool_input": rewritten}
+    return reply or None

@@ -1,0 +1,25 @@
+"""The line that tells the person, at a session's start, why the agent will be held back."""
+
+from gatepost.guard.checker import Checker
+from gatepost.model import paths
+from gatepost.model.text import printable
+from gatepost.policy.command_patterns import quote
+from gatepost.store.survey import survey
+
+
+def trust_notice(checker: Checker) -> str:
+    """Empty when there is nothing to mend. Raises GatepostError if the policy is invalid."""
+    engine = checker.engine()
+    project, home, clearance = engine.places.project, engine.places.home, engine.site.clearance
+    remedy = f"Look it over with: gatepost trust {printable(quote(project))}"
+    if not engine.may_work:
+        if paths.is_inside(home, project):
+            return "Gatepost: this folder holds your home and cannot be trusted. Start the agent in a project's folder."
+        return f"Gatepost: this folder is not trusted, so the agent's calls are denied. {remedy}"
+    changed = [item.name for item in clearance.record.unpinned(survey(project, home))]
+    if clearance.for_this_run or not changed:
+        return ""
+    names = printable(", ".join(changed[:3])) + (f" and {len(changed) - 3} more" if changed[3:] else "")
+    if clearance.is_trusted:
+        return f"Gatepost: changed since you trusted this folder: {names}. {remedy}"
+    return f"Gatepost: this folder is not trusted, and ships {names}. {remedy}"

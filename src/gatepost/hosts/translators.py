@@ -1,0 +1,34 @@
+"""Finds a host's translator, and gives the reply for a payload that could not be dealt with."""
+
+from importlib import import_module
+
+from gatepost.hosts.events import Event, Moment, Outcome, Translator
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Verdict
+from gatepost.model.text import did_you_mean, excerpt, printable
+
+HOSTS = ("claude", "codex", "gemini", "opencode", "vibe")
+FAILURE_MARKS = ("Gatepost could not judge", "Gatepost failed", "Nothing is allowed until")
+"""How a reason starts when it is no verdict on the call itself."""
+
+
+def translator_of(host: str) -> Translator:
+    if host not in HOSTS:
+        raise GatepostError(f"{excerpt(host)} is not a host{did_you_mean(host, HOSTS)}")
+    translator: Translator = import_module(f"gatepost.hosts.{host}")
+    return translator
+
+
+def failure_reply(translator: Translator, payload: object, error: BaseException) -> object:
+    """A call is denied and its output is withheld, but the person can still talk to the agent."""
+    if isinstance(error, GatepostError):
+        reason = printable(f"Gatepost could not judge this: {error}")
+    else:
+        reason = printable(f"Gatepost failed ({type(error).__name__}: {str(error)[:200]}). Run `gatepost doctor`.")
+    try:
+        event = translator.read(payload) if isinstance(payload, dict) else None
+    except Exception:
+        event = None
+    if event and event.moment in (Moment.START, Moment.MESSAGE):
+        return translator.write(event, Outcome(notice=reason))
+    return translator.write(event or Event(Moment.BEFORE, ""), Outcome(Verdict.DENY, reason))

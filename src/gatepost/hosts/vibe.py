@@ -1,0 +1,26 @@
+"""Translates between Mistral Vibe's hook payloads and replies, and Gatepost's events and outcomes."""
+
+from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, as_text, text_at, usual_event
+from gatepost.model.grades import Verdict
+
+PROMPTING = Prompting.NEVER
+SHELL_TOOLS = ("file_system.bash", "process.start", "bash")
+
+# Vibe has no event for the user's message. The end of the agent's turn comes just before one.
+_MOMENTS = {"pre_tool": Moment.BEFORE, "post_tool": Moment.AFTER, "post_agent": Moment.MESSAGE}
+
+
+def read(payload: Payload) -> Event | None:
+    if (event := usual_event(payload, _MOMENTS, "tool_call_id")) is None:
+        return None
+    if parent := text_at(payload, "parent_session_id"):
+        event = event._replace(session=parent, subagent=event.session)
+    return event._replace(content=payload.get("tool_output_text") or payload.get("tool_error"))
+
+
+def write(event: Event, outcome: Outcome) -> object:
+    if outcome.verdict is Verdict.DENY or outcome.output is not None:
+        return {"decision": "deny", "reason": outcome.reason or as_text(outcome.output)}
+    if outcome.command:
+        return {"hook_specific_output": {"tool_input": {**event.call.input, "command": outcome.command}}}
+    return None

@@ -1,0 +1,73 @@
+"""Notes for a later process: a call that waits for `gatepost approve`, a rewritten command, or a launch's flags."""
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from gatepost.disk.content import read_bytes
+from gatepost.model import limits
+from gatepost.model.errors import GatepostError
+from gatepost.store import files
+
+VERSION = 1
+_KEPT_SECONDS = 24 * 3600
+
+
+class Ticket(NamedTuple):
+    project: str
+    session: str = ""
+    agent: str = ""
+    subagent: str = ""
+    call: str = ""
+    """The digest of the call, or of the command that was rewritten."""
+    subject: str = ""
+    reason: str = ""
+    rules: tuple[str, ...] = ()
+    """What a yes for always would allow."""
+    scopes: tuple[str, ...] = ()
+    """The layers in which those rules would have that effect."""
+    pending: str = ""
+    """The key of its ask in the session."""
+    hook_flags: tuple[str, ...] = ()
+    confined: bool = False
+    prompted: bool = False
+    """The host has said that it is asking the person."""
+
+
+def path_of(state_folder: str, code: str) -> str:
+    return f"{state_folder}/tickets/{code}"
+
+
+def launch_path(state_folder: str, code: str) -> str:
+    """These are kept apart, since they must not lapse while the host runs."""
+    return f"{state_folder}/launches/{code}"
+
+
+def issue(state_folder: str, ticket: Ticket) -> str:
+    """Returns the ticket's code."""
+    code = os.urandom(5).hex()
+    write(path_of(state_folder, code), ticket)
+    files.remove_older_than(path_of(state_folder, ""), _KEPT_SECONDS)
+    return code
+
+
+def write(path: str, ticket: Ticket) -> None:
+    files.put(path, json.dumps({"version": VERSION, **ticket._asdict()}).encode())
+
+
+def read(path: str) -> Ticket | None:
+    """None if it has been used or has lapsed."""
+    if (content := read_bytes(path, limits.PAYLOAD_BYTES)) is None:
+        return None
+    try:
+        table = json.loads(content)
+        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+        return Ticket(**fields) if fields.pop("version") == VERSION else None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise GatepostError(f"{path} is damaged. Have the agent make the call again.") from error
+
+
+def discard(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
