@@ -1,22 +1,28 @@
 """Finds the real file that one access touches, where it lies, and what protects it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
+from gatepost.disk.aliases import MACOS_DATA_VOLUME, Alias, linked
 from gatepost.disk.content import read_bytes
 from gatepost.disk.hiding import Hiding
 from gatepost.disk.links import Links
 from gatepost.disk.places import Places
 from gatepost.model import limits, paths
-from gatepost.model.effects import Access, Action, Basis
+from gatepost.model.effects import Access, Action, Basis, Nature
 from gatepost.model.errors import GatepostError
-from gatepost.model.resolved import AnchoredPath, Label, Mark, Touch, Zone
+from gatepost.model.resolved import HOME, PROJECT, TOP, AnchoredPath, Label, Mark, Touch, Zone
 from gatepost.policy.path_rules import fills_folder
+from gatepost.policy.patterns import PatternSet
 from gatepost.policy.protected import Protected
 
 _STREAMS = frozenset({"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"})
 _SOURCES = frozenset({"/dev/stdin", "/dev/zero", "/dev/random", "/dev/urandom"})
 _PROCESS_LINKS = frozenset({"cwd", "root", "fd", "map_files", "exe"})
+_PROCESS_FILES = frozenset({"fd", "stdin", "stdout", "stderr"})
+_ALIAS_DEPTH = 12
+_MOST_SETTINGS_FILES = 200
 
 
 class Locator:
@@ -27,10 +33,14 @@ class Locator:
         protected: Protected,
         hiding: Hiding,
         in_other_project: Callable[[str], bool],
+        restrictions: Sequence[PatternSet[Any]] = (),
     ) -> None:
+        """`restrictions` are the paths in deny and ask rules. It must not outlive a call."""
         self.places, self.links, self.protected, self.hiding = places, links, protected, hiding
         self._folded_places = places.folded()
         self._in_other_project = in_other_project
+        self._restrictions = restrictions
+        self._aliases: dict[bool, tuple[Alias, ...]] = {}
 
     def touch(self, access: Access) -> Touch:
         if access.path is None or len(access.path) > limits.PATH_LENGTH or "\0" in access.path:
@@ -40,15 +50,40 @@ class Locator:
         if _is_device(access, trail):
             return Touch(access, path, path, zone=Zone.DEVICE)
         is_folder = os.path.isdir(path) and (access.follows_link or not os.path.islink(path))
-        real, spellings = tuple(self.places.anchored(path)), self.spellings(trail)
+        names = self.names(trail, for_change=access.action.changes)
+        real, spellings = tuple(self.places.anchored(path)), self.spellings(names)
         zone = self._zone(access, path, real)
         touch = Touch(access, path, self.places.shown(path), real, spellings, zone, is_folder)
         return touch._replace(
             leaves_by_link=zone is not Zone.ROOT and any(map(self.places.is_in_root, trail[:-1])),
             marks=self._marks(touch),
-            hidden_by=next(filter(None, (self.hiding.hidden_by(name, is_folder) for name in trail)), None),
+            hidden_by=next(filter(None, (self.hiding.hidden_by(name, is_folder) for name in names)), None),
             doubt=_doubt(access, trail),
         )
+
+    def aliases(self, *, for_change: bool) -> tuple[Alias, ...]:
+        """Most calls only read, and for those the guards' own files are looked for in the project's root alone."""
+        if for_change not in self._aliases:
+            starts = {PROJECT: self.places.project, HOME: self.places.home, TOP: "/"}
+            wanted = [(patterns, anchor, _ALIAS_DEPTH) for patterns in self._restrictions for anchor in starts]
+            own = [(PROJECT, _ALIAS_DEPTH), (HOME, _ALIAS_DEPTH)] if for_change else [(PROJECT, 1)]
+            wanted += [(self.protected.patterns, anchor, depth) for anchor, depth in own]
+            found = (
+                alias
+                for patterns, anchor, depth in wanted
+                for alias in linked(starts[anchor], patterns.follow([anchor])[1], self.links, depth)
+            )
+            self._aliases[for_change] = (MACOS_DATA_VOLUME, *dict.fromkeys(found))
+        return self._aliases[for_change]
+
+    def names(self, trail: list[str], *, for_change: bool) -> list[str]:
+        """The names on a path's trail, and those that restricted links elsewhere give it."""
+        others = [
+            paths.collapse(f"{name}/{rest}")
+            for target, name in self.aliases(for_change=for_change)
+            if (rest := paths.relative(trail[-1], target)) is not None
+        ]
+        return list(dict.fromkeys(trail + others))
 
     def spellings(self, trail: list[str]) -> tuple[AnchoredPath, ...]:
         forms = [form for path in trail for form in self.places.anchored(path)]
@@ -62,23 +97,45 @@ class Locator:
             return Zone.ROOT
         if zone := self.protected.zone(real):
             return zone
-        is_change = access.action in (Action.WRITE, Action.DELETE)
-        return Zone.OTHER_PROJECT if is_change and self._in_other_project(path) else Zone.OUTSIDE
+        return Zone.OTHER_PROJECT if access.action.changes and self._in_other_project(path) else Zone.OUTSIDE
 
     def _marks(self, touch: Touch) -> tuple[Mark, ...]:
-        access = touch.access
-        makes_link = access.action is Action.WRITE and not access.follows_link
-        may_fill = (fills_folder(touch) or makes_link) and (touch.is_folder or not os.path.lexists(touch.path or ""))
-        marks, switch_words = self.protected.kinds(touch.spellings, touch.is_folder, may_fill=may_fill)
-        if switch_words is not None and _could_switch_off(access, touch.path or "", switch_words):
+        access, path = touch.access, touch.path or ""
+        marks, switch_words = self.protected.kinds(touch.spellings, touch.is_folder, may_fill=_may_fill(touch))
+        if switch_words is not None and _could_switch_off(access, path, switch_words):
             return (*marks, Mark(Label.HOOK_SWITCH))
+        if access.action is Action.WRITE and touch.is_folder and self._holds_the_wiring(touch):
+            return (*marks, Mark(Label.HOOK_SWITCH, certain=False))
         return marks
+
+    def _holds_the_wiring(self, folder: Touch) -> bool:
+        """A change to the folder itself, such as `chmod 0 .claude`, can keep the host from reading what is in it."""
+        marks = self.protected.kinds(folder.spellings, True, may_fill=True).marks
+        if not any(mark.label is Label.HOOK_SWITCH and mark.names for mark in marks):
+            return False
+        try:
+            names = os.listdir(folder.path)[:_MOST_SETTINGS_FILES]
+        except OSError:
+            return True
+        inside = (self.touch(Access(Action.DELETE, f"{folder.path}/{name}")) for name in names)
+        return any(Mark(Label.HOOK_SWITCH) in touch.marks for touch in inside)
+
+
+def _may_fill(touch: Touch) -> bool:
+    """Whether anything at all could be found under the path afterwards, or all that is found there now be gone."""
+    access, path = touch.access, touch.path or ""
+    if access.action is not Action.WRITE:
+        return access.action is Action.DELETE and os.path.islink(path) and os.path.isdir(path)
+    if not access.follows_link:
+        return True
+    is_unseen = access.tree is None and access.by is not None and access.by.nature is Nature.CHANGES
+    return (fills_folder(touch) or is_unseen) and (touch.is_folder or not os.path.lexists(path))
 
 
 def _is_device(access: Access, trail: list[str]) -> bool:
     if not trail[-1].startswith("/dev/") or access.stale:
         return False
-    if access.action in (Action.READ, Action.LIST):
+    if not access.action.changes:
         return trail[-1] in _STREAMS or trail[-1] in _SOURCES or trail[-1].removeprefix("/dev/fd/").isdigit()
     return access.action is Action.WRITE and access.follows_link and trail[-1] in _STREAMS
 
@@ -88,17 +145,16 @@ def _doubt(access: Access, trail: list[str]) -> str:
         return "which an earlier part of the command moves or links"
     for path in (access.path or "", *trail):
         if "/proc/" in path or "/dev/" in path:
-            names = paths.names(path)
-            if (names[0] == "proc" and not _PROCESS_LINKS.isdisjoint(names)) or names[:2] == ["dev", "fd"]:
-                return "which leads wherever that process has it lead"
-            if names[0] == "dev" and names[1:2] in (["stdin"], ["stdout"], ["stderr"]):
+            top, *below = paths.names(path)
+            links = _PROCESS_LINKS.intersection(below) if top == "proc" else _PROCESS_FILES.intersection(below[:1])
+            if top in ("proc", "dev") and links:
                 return "which leads wherever that process has it lead"
     return ""
 
 
 def _could_switch_off(access: Access, path: str, switch_words: tuple[str, ...]) -> bool:
     """Any change to the file that wires the hook could; so could one to another that brings in a switch."""
-    if access.action in (Action.READ, Action.LIST):
+    if not access.action.changes:
         return False
     try:
         text = (read_bytes(path, limits.POLICY_BYTES) or b"").decode("utf-8", "replace")

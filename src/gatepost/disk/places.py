@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from gatepost.disk.aliases import Alias
 from gatepost.disk.links import native
 from gatepost.model import paths
 from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath
 
 _USUAL_TEMPORARY_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/run/user")
+_OFTEN_LINKED = ("/etc", "/home", "/tmp", "/var")
 
 
 class Places(NamedTuple):
@@ -20,6 +22,8 @@ class Places(NamedTuple):
     home: str
     roots: tuple[str, ...]
     """All the roots, the worktrees among them."""
+    system_links: tuple[Alias, ...] = ()
+    """Only root can change these, so an allow may rely on them: on macOS `/tmp` is a link to `/private/tmp`."""
 
     def is_in_root(self, path: str) -> bool:
         return any(paths.is_inside(path, root) for root in self.roots)
@@ -33,6 +37,9 @@ class Places(NamedTuple):
                 break
         if (rest := paths.relative(path, self.home)) is not None:
             forms.append((HOME, *paths.names(rest)))
+        for target, name in self.system_links:
+            if (rest := paths.relative(path, target)) is not None:
+                forms.append((TOP, *paths.names(name), *paths.names(rest)))
         return forms
 
     def folded(self) -> "Places":
@@ -59,7 +66,8 @@ def places_of(
     scratch = [
         each for each in map(real, temporary) if not any(paths.is_inside(inner, each) for inner in (project, home))
     ]
-    return Places(project, trees, home, tuple(dict.fromkeys((*trees, *listed, *scratch))))
+    system_links = tuple(Alias(real(name), name) for name in _OFTEN_LINKED if os.path.islink(name))
+    return Places(project, trees, home, tuple(dict.fromkeys((*trees, *listed, *scratch))), system_links)
 
 
 def temporary_folders(environment: Mapping[str, str], *, only_usual: bool) -> list[str]:

@@ -2,16 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gatepost.disk.locate import Locator
-from gatepost.disk.trees import Budget
 from gatepost.model import limits
 from gatepost.model.effects import Access, Action, Basis, Effect, Opaque, Repository
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item
-from gatepost.model.resolved import Label, Resolved, Touch
+from gatepost.model.resolved import Label, Mark, Resolved, Touch
 from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy
+
+if TYPE_CHECKING:
+    from gatepost.disk.search import Searches
+
+_GATEPOSTS_OWN = (Label.OWN, Label.PRIVATE, Label.HOOK_SWITCH)
 
 
 def resolve(
@@ -26,16 +32,37 @@ def resolve(
         elif not isinstance(effect, Access):
             resolved.append(effect)
         elif (accesses := accesses + 1) <= limits.PATHS_PER_CALL:
-            resolved += resolver.access(effect)
+            resolved += (touches := resolver.access(effect))
+            accesses += len(touches[1:])
     if accesses > limits.PATHS_PER_CALL:
         resolved.append(Opaque(f"is over the limit of {limits.PATHS_PER_CALL:,} paths", over_limit=True))
-    return resolved
+    return _with_links_to_gatepost(resolved, locator)
+
+
+def _with_links_to_gatepost(effects: list[Resolved], locator: Locator) -> list[Resolved]:
+    """In `ln -s .claude x && echo > x/settings.json` the disk cannot say where the write goes, but the link can."""
+    touches = [effect for effect in effects if isinstance(effect, Touch)]
+    if not any(map(_is_stale_change, touches)):
+        return effects
+    writers = {id(touch.by) for touch in touches if touch.by and touch.access.action is Action.WRITE}
+    sources = [touch for touch in touches if id(touch.by) in writers and touch.access.action is Action.READ]
+    kinds = (locator.protected.kinds(each.spellings, each.is_folder, may_fill=each.is_folder) for each in sources)
+    if not any(words is not None or any(mark.label in _GATEPOSTS_OWN for mark in marks) for marks, words in kinds):
+        return effects
+    mark = Mark(Label.OWN, certain=False)
+    return [
+        each._replace(marks=(*each.marks, mark)) if isinstance(each, Touch) and _is_stale_change(each) else each
+        for each in effects
+    ]
+
+
+def _is_stale_change(touch: Touch) -> bool:
+    return touch.access.stale and touch.access.action.changes
 
 
 class _Resolver:
     def __init__(self, locator: Locator, policy: Policy, is_pinned: Callable[[Item], bool]) -> None:
         self._locator, self._policy, self._is_pinned = locator, policy, is_pinned
-        self._budget = Budget()
         self._programs: dict[object, tuple[Item, ...]] = {}
 
     def access(self, access: Access) -> list[Touch]:
@@ -47,9 +74,13 @@ class _Resolver:
     def _search(self, touch: Touch) -> list[Touch]:
         if touch.access.tree is None or not touch.is_folder or touch.access.action is Action.LIST:
             return []
-        from gatepost.disk.search import Search
+        return self._searches.witnesses(touch, touch.access.tree)
 
-        return Search(touch, touch.access.tree, self._locator, self._policy).witnesses(self._budget)
+    @cached_property
+    def _searches(self) -> "Searches":
+        from gatepost.disk.search import Searches
+
+        return Searches(self._locator, self._policy)
 
     def _mention(self, access: Access) -> list[Touch]:
         """Only a protected path counts, and only if it exists or is spelled as a path: `obj.key` is just a word."""

@@ -1,12 +1,13 @@
 """Walks a folder as a recursive program would, with its filters and ignore files."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from gatepost.disk.content import read_bytes
-from gatepost.disk.links import native
+from gatepost.disk import search_filters
+from gatepost.disk.places import real
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.trees import NameFilter, Tree
@@ -14,7 +15,8 @@ from gatepost.policy.globs import Glob, MalformedGlobError
 from gatepost.policy.ignore import IgnoreFile, Line
 from gatepost.policy.patterns import Position
 
-_MAX_ALTERNATIVES = 256
+_COST_OF_A_FOLDER = 3
+"""What opening a folder counts for, in entries."""
 
 
 class UnfinishedWalkError(Exception):
@@ -32,15 +34,23 @@ class Entry(NamedTuple):
         return paths.join(self.folder, self.name)
 
 
+class Listing(NamedTuple):
+    folder: str
+    entries: list[Entry]
+    """What the program meets there."""
+    hidden_names: set[str]
+    """Every name there that starts with a dot, met or not."""
+
+
 class Budget:
     """How many more entries the walks of one call may look at."""
 
     def __init__(self, entries: int = limits.TREE_ENTRIES) -> None:
-        self._limit = self._left = entries
+        self._limit = self.left = entries
 
     def spend(self, entries: int) -> None:
-        self._left -= entries
-        if self._left < 0:
+        self.left -= entries
+        if self.left < 0:
             raise UnfinishedWalkError(f"the search stopped at its limit of {self._limit:,} entries")
 
 
@@ -53,10 +63,25 @@ class _Ignoring(NamedTuple):
     above_top: bool = False
 
 
+class _Visit(NamedTuple):
+    folder: str
+    depth: int
+    ignoring: list[_Ignoring]
+    overrides: Position[Line]
+    inside: tuple[str, ...]
+    """Where links are followed: the real paths of this folder and those above it, since links can lead in a circle."""
+
+
 def walk(top: str, tree: Tree, budget: Budget | None = None) -> Iterator[Entry]:
     """The files and links that the program meets under `top` and the folders that it enters, parents first."""
+    return (entry for listing in listings(top, tree, budget or Budget()) for entry in listing.entries)
+
+
+def listings(top: str, tree: Tree, budget: Budget, skips: Callable[[str], bool] | None = None) -> Iterator[Listing]:
+    """Level by level, so that one huge folder cannot use up the budget before a `.claude` beside it is seen."""
     try:
-        yield from _Walk(top, tree, budget or Budget()).entries()
+        budget.spend(0)
+        yield from _Walk(top, tree, budget).listings(skips)
     except (MalformedGlobError, GatepostError) as error:
         raise UnfinishedWalkError(f"a filter cannot be read: {error}") from error
 
@@ -66,46 +91,51 @@ class _Walk:
         self._top, self._tree, self._budget = top, tree, budget
         self._filters = [(_glob(name_filter), name_filter) for name_filter in reversed(tree.names)]
         self._skipped = [Glob(glob) for glob in tree.skip_folders]
-        self._overrides = _with_braces(list(tree.overrides))
+        self._overrides = search_filters.overrides(tree.overrides)
         self._only_overrides = any(not line.reopens for line in self._overrides.lines)
         self._tracked = _tracked(top) if tree.tracked_only else None
-        self._seen = {os.path.realpath(top)} if tree.follows_links else set()
-        if self._overrides.malformed:
-            raise MalformedGlobError(self._overrides.malformed[0][1])
+        self._has_file_filters = bool(tree.names or tree.overrides or tree.skips_hidden or tree.tracked_only)
 
-    def entries(self) -> Iterator[Entry]:
-        pending = [(self._top, 1, self._ignoring_above(), self._overrides_at_top())]
+    def listings(self, skips: Callable[[str], bool] | None) -> Iterator[Listing]:
+        inside = (real(self._top),) if self._tree.follows_links else ()
+        pending = deque([_Visit(self._top, 1, self._ignoring_above(), self._overrides_at_top(), inside)])
         while pending:
-            folder, depth, ignoring, overrides = pending.pop()
-            if self._tree.max_depth is not None and depth > self._tree.max_depth:
+            visit = pending.popleft()
+            if (self._tree.max_depth is not None and visit.depth > self._tree.max_depth) or (
+                skips and skips(visit.folder)
+            ):
                 continue
-            found = self._scan(folder)
-            ignoring = self._ignoring_in(folder, {entry.name for entry in found}, ignoring)
-            for entry in found:
-                if not self._meets(entry, ignoring, overrides):
-                    continue
-                yield entry
-                if entry.is_folder and self._is_new(entry):
-                    inside = self._overrides.step(overrides, entry.name, True)[1]
-                    pending.append((entry.path, depth + 1, _stepped(ignoring, entry.name), inside))
+            found = self._scan(visit.folder)
+            hidden_names = {entry.name for entry in found if entry.name[0] == "."}
+            ignoring = self._ignoring_in(visit.folder, hidden_names, visit.ignoring)
+            live = [each for each in ignoring if each.position and each.file.lines]
+            meets_all_files = not (live or self._has_file_filters)
+            met = [e for e in found if (meets_all_files and not e.is_folder) or self._meets(e, live, visit.overrides)]
+            yield Listing(visit.folder, met, hidden_names)
+            pending += filter(None, (self._enter(entry, visit, ignoring) for entry in met if entry.is_folder))
+
+    def _enter(self, entry: Entry, visit: _Visit, ignoring: list[_Ignoring]) -> _Visit | None:
+        inside = visit.inside
+        if inside:
+            target = real(entry.path) if entry.is_link else paths.join(inside[-1], entry.name)
+            if target in inside:
+                return None
+            inside += (target,)
+        overrides = self._overrides.step(visit.overrides, entry.name, True)[1] if visit.overrides else []
+        return _Visit(entry.path, visit.depth + 1, _stepped(ignoring, entry.name), overrides, inside)
 
     def _scan(self, folder: str) -> list[Entry]:
+        if len(folder) >= limits.PATH_LENGTH:
+            raise UnfinishedWalkError("the folders are nested too deeply to follow")
         follow = self._tree.follows_links
         try:
             with os.scandir(folder) as listing:
-                found = [Entry(folder, e.name, _is_folder(e, follow), e.is_symlink()) for e in listing]
+                affordable = islice(listing, max(self._budget.left, 0) + 1)
+                found = [Entry(folder, e.name, _is_folder(e, follow), e.is_symlink()) for e in affordable]
         except (OSError, ValueError):
-            return []
-        self._budget.spend(len(found) + 1)
+            found = []
+        self._budget.spend(len(found) + _COST_OF_A_FOLDER)
         return sorted(found)
-
-    def _is_new(self, entry: Entry) -> bool:
-        """Links can lead in a circle."""
-        if not entry.is_link:
-            return True
-        before = len(self._seen)
-        self._seen.add(os.path.realpath(entry.path))
-        return len(self._seen) > before
 
     def _meets(self, entry: Entry, ignoring: list[_Ignoring], overrides: Position[Line]) -> bool:
         if self._tracked is not None and entry.path not in self._tracked:
@@ -132,7 +162,7 @@ class _Walk:
     def _overrides_at_top(self) -> Position[Line]:
         if not self._tree.overrides:
             return []
-        base = native(os.path.realpath(self._tree.overrides_from or self._top))
+        base = real(self._tree.overrides_from or self._top)
         return self._overrides.inside(paths.names(paths.relative(self._top, base) or ""))
 
     def _ignoring_above(self) -> list[_Ignoring]:
@@ -158,7 +188,7 @@ class _Walk:
                 own = [each for each in own if each[0] != strength]
         if not own:
             return inherited
-        files = [(strength, _read(paths.join(folder, name))) for strength, name in own]
+        files = [(strength, search_filters.ignore_file(paths.join(folder, name))) for strength, name in own]
         added = [_Ignoring(strength, file, file.start()) for strength, file in files]
         return sorted(added + inherited, key=lambda each: -each.strength)
 
@@ -173,7 +203,10 @@ def _by_ignore_files(entry: Entry, ignoring: list[_Ignoring]) -> bool | None:
 
 
 def _stepped(ignoring: list[_Ignoring], name: str) -> list[_Ignoring]:
-    return [each._replace(position=each.file.step(each.position, name, True)[1]) for each in ignoring]
+    return [
+        _Ignoring(strength, file, file.step(position, name, True)[1], above_top)
+        for strength, file, position, above_top in ignoring
+    ]
 
 
 def _is_folder(entry: os.DirEntry[str], follow: bool) -> bool:
@@ -186,29 +219,6 @@ def _is_folder(entry: os.DirEntry[str], follow: bool) -> bool:
 def _glob(name_filter: NameFilter) -> Glob:
     text = name_filter.glob
     return Glob(text.casefold(), any_case=True) if name_filter.ignore_case else Glob(text)
-
-
-def _read(path: str) -> IgnoreFile:
-    """A byte-order mark stays, since not every program skips it, and the line that it spoils then hides nothing."""
-    content = read_bytes(path, limits.POLICY_BYTES) or b""
-    return _with_braces(content.decode("utf-8", "surrogateescape").split("\n"))
-
-
-def _with_braces(lines: list[str]) -> IgnoreFile:
-    """Search programs read `*.{js,ts}` as two patterns."""
-    expanded: list[str] = []
-    for line in lines:
-        done = [line]
-        while "{" in line and any(braces := [re.search(r"(?<!\\)\{([^{}]*)\}", text) for text in done]):
-            done = [
-                text[: found.start()] + choice + text[found.end() :] if found else text
-                for text, found in zip(done, braces, strict=True)
-                for choice in (found[1].split(",") if found else [""])
-            ]
-            if len(done) > _MAX_ALTERNATIVES or line.count("{") > _MAX_ALTERNATIVES:
-                raise MalformedGlobError("it has too many braces")
-        expanded += done
-    return IgnoreFile(expanded)
 
 
 def _tracked(top: str) -> set[str] | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gatepost.disk.hiding import Hiding
+from gatepost.disk.links import native
 from gatepost.disk.locate import Locator
 from gatepost.disk.places import Places, places_of, real
 from gatepost.disk.resolve import resolve
@@ -21,7 +22,7 @@ from gatepost.model.signature import Signature
 from gatepost.policy.case import Circumstances
 from gatepost.policy.judge import judge
 from gatepost.policy.layers import Policy
-from gatepost.policy.path_rules import Anchors
+from gatepost.policy.path_rules import Anchors, literal_pattern
 from gatepost.policy.protected import Protected
 from gatepost.policy.settings import Runner, Untrusted
 from gatepost.secrets.environment import without_secrets
@@ -56,11 +57,13 @@ class Engine:
         self.anchors = Anchors(site.project, folders.home)
         self.may_work = site.clearance.is_trusted or settings.untrusted is Untrusted.NO_CONFIG
         self.protected = Protected(site.tables.shipped("policy/protected.toml"), settings, self.anchors)
-        command = os.path.join(os.path.dirname(sys.executable), "gatepost")
-        own = (PACKAGE, command, folders.config, folders.cache, folders.managed, *site.rules_files)
-        self.protected.add_paths({*own, *map(real, (*own, folders.user_policy))}, Label.OWN)
-        self.protected.add_paths({folders.state, real(folders.state)}, Label.PRIVATE)
-        self._lowering = Lowering(site.tables.shipped("lowering/tools.toml"), site.catalog, policy.tools)
+        _protect_gatepost(self.protected, site)
+        tools = site.tables.shipped("lowering/tools.toml")
+        _refuse_redeclared(tools["tools"], policy)
+        self._lowering = Lowering(tools, site.catalog, policy.tools)
+        self._restrictions = [
+            rules.patterns for book in (policy.denies, policy.asks) if book.rules for rules in book.paths.values()
+        ]
         self._in_other_project = TrustStore(folders).holds
         if settings.redact:
             self.redactor.redact("")  # An invalid pattern is an invalid policy, not a surprise in the midst of a call.
@@ -76,7 +79,7 @@ class Engine:
         places = self.places
         view = DiskView(places.project, places.home, self.site.environment, places.roots)
         hiding = Hiding(places, with_gitignore=self.policy.settings.gitignore_hides)
-        return view, Locator(places, view.links, self.protected, hiding, self._in_other_project)
+        return view, Locator(places, view.links, self.protected, hiding, self._in_other_project, self._restrictions)
 
     def decide(self, call: Call, circumstances: Circumstances, signature: Signature | None = None) -> Decision:
         """Raises GatepostError if an ignore file cannot be read."""
@@ -87,8 +90,38 @@ class Engine:
             return Decision.failure(Code.MALFORMED_CALL, str(error))
         resolved = resolve(effects, locator, self.policy, self.site.clearance.covers)
         circumstances = circumstances._replace(trusted=self.may_work, ignore_rules=locator.hiding.rules_at_top())
-        if circumstances.confined and self.policy.settings.runner is not Runner.HOST:
-            from gatepost.guard.confining import judge_with_runner
+        on_host = circumstances._replace(confined=False)
+        if not circumstances.confined or self.policy.settings.runner is Runner.HOST:
+            return judge(resolved, self.policy, on_host)
+        from gatepost.guard.confining import judge_with_runner
 
-            return judge_with_runner(resolved, self.policy, circumstances, self.anchors)
-        return judge(resolved, self.policy, circumstances._replace(confined=False))
+        decision = judge_with_runner(resolved, self.policy, circumstances, self.anchors)
+        if decision.confined and not self._is_runner_vouched_for():
+            return judge(resolved, self.policy, on_host)._replace(confined=True)
+        return decision
+
+    def _is_runner_vouched_for(self) -> bool:
+        """A policy that can only tighten may ask for a sandbox, but earns no quiet by that."""
+        runners = (each.settings.get("runner") for each in self.policy.documents if not each.only_tightens)
+        return self.policy.settings.runner in runners
+
+
+def _protect_gatepost(protected: Protected, site: Site) -> None:
+    """Its code, with the interpreter and the files that it runs at start-up; its policies; and its state."""
+    folders, installed = site.folders, os.path.dirname(PACKAGE)
+    code = (PACKAGE, sys.executable, f"{os.path.dirname(sys.executable)}/gatepost", f"{sys.prefix}/pyvenv.cfg")
+    own = (*code, folders.config, folders.cache, folders.managed, folders.user_policy, *site.rules_files)
+    protected.add_paths({*map(native, own), *map(real, own)}, Label.OWN)
+    if os.path.basename(installed) == "site-packages":
+        at_start = ("*.pth", "sitecustomize*", "usercustomize*")
+        protected.add([f"{literal_pattern(real(installed))}/{name}" for name in at_start], Label.OWN)
+    protected.add_paths({folders.state, real(folders.state)}, Label.PRIVATE)
+
+
+def _refuse_redeclared(known: Mapping[str, Sequence[str]], policy: Policy) -> None:
+    """With `[tools.Bash]`, the lowest layer could take every command out of the sight of the highest."""
+    names = {name.lower() for each in known.values() for name in each} if policy.tools else set()
+    for document in policy.documents:
+        for name in () if document.only_tightens else document.tools:
+            if name.lower() in names:
+                raise GatepostError(f"{document.place(name)}: Gatepost knows the tool {name}. Remove its table.")

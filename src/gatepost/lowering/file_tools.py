@@ -4,12 +4,16 @@ import re
 
 from gatepost.lowering.inputs import Inputs
 from gatepost.lowering.patches import lower_patch
-from gatepost.model import paths
+from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action
-from gatepost.model.trees import Tree
+from gatepost.model.errors import GatepostError
+from gatepost.model.trees import Tree, in_any_case
 
 _EVERYTHING = Tree()
 _NO_IGNORE_FLAGS = (("no_ignore", True), ("respect_git_ignore", False), ("use_default_ignore", False))
+_MOST_FILTERS = 4
+_SEARCH_FOLDER_KEYS = ("path", "dir_path", "directory_path")
+_LEAVES_ITS_FOLDER = r"(?:^|[/{,|(])\.\.(?:$|[/},|)])|(?:^|[{,|(])[/~]|[.}]\{[.,]|[.,]\}\."
 
 
 def read(inputs: Inputs) -> list[Access]:
@@ -17,11 +21,17 @@ def read(inputs: Inputs) -> list[Access]:
 
 
 def read_globs(inputs: Inputs) -> list[Access]:
+    """Gemini CLI takes a word for a path if it exists, and else matches it in any letter case."""
     found = []
     for glob in inputs.required("globs"):
+        found += inputs.accesses(Action.READ, [glob], _EVERYTHING)
         top, rest = _split_glob(glob)
-        tree = Tree(overrides=(f"/{rest}", f"/{rest}/**"), follows_links=True) if rest else _EVERYTHING
-        found += inputs.accesses(Action.READ, [top], tree)
+        if re.search(_LEAVES_ITS_FOLDER, rest):
+            found.append(Access(Action.READ, None, word=glob))
+        elif rest:
+            spelled = (in_any_case(rest) if "(" not in rest else None) or "**"
+            tree = Tree(overrides=(f"/{spelled}", f"/{spelled}/**"), follows_links=True)
+            found += inputs.accesses(Action.READ, [top], tree)
     return found
 
 
@@ -35,7 +45,8 @@ def edit(inputs: Inputs) -> list[Access]:
 
 def _written(inputs: Inputs, *, whole: bool) -> list[Access]:
     replacements = inputs.replacements(whole=whole)
-    return [each._replace(replacements=replacements) for each in inputs.accesses(Action.WRITE, inputs.required("path"))]
+    targets = inputs.accesses(Action.WRITE, inputs.edited_paths())
+    return [each._replace(replacements=replacements) for each in targets]
 
 
 def edit_tree(inputs: Inputs) -> list[Access]:
@@ -52,7 +63,10 @@ def moved_away(inputs: Inputs, words: list[str]) -> list[Access]:
 
 
 def move(inputs: Inputs) -> list[Access]:
-    return moved_away(inputs, inputs.required("source")) + _destinations(inputs)
+    """A rename replaces a link that is there; a move to another disk writes through it."""
+    written = _destinations(inputs)
+    replaced = [each._replace(follows_link=False) for each in written]
+    return [*moved_away(inputs, inputs.required("source")), *written, *replaced]
 
 
 def copy(inputs: Inputs) -> list[Access]:
@@ -61,12 +75,17 @@ def copy(inputs: Inputs) -> list[Access]:
 
 def _destinations(inputs: Inputs) -> list[Access]:
     """Where the destination is a folder, the source lands inside it."""
-    targets = [
-        f"{destination}/{paths.base_name(source)}" if inputs.is_folder(destination) else destination
-        for destination in inputs.required("destination")
-        for source in inputs.required("source")[:100]
-    ]
-    return inputs.accesses(Action.WRITE, targets, _EVERYTHING)
+    found = []
+    for source, destination in _pairs(inputs.required("source"), inputs.required("destination")):
+        target = f"{destination}/{paths.base_name(source)}" if inputs.is_folder(destination) else destination
+        found += inputs.accesses(Action.WRITE, [target], _EVERYTHING if inputs.is_folder(source) else None)
+    return found
+
+
+def _pairs(firsts: list[str], seconds: list[str]) -> list[tuple[str, str]]:
+    if len(firsts) * len(seconds) > limits.PATHS_PER_CALL:
+        raise GatepostError(f"The call is over the limit of {limits.PATHS_PER_CALL:,} paths. Split it.")
+    return [(first, second) for first in firsts for second in seconds]
 
 
 def list_folder(inputs: Inputs) -> list[Access]:
@@ -76,33 +95,49 @@ def list_folder(inputs: Inputs) -> list[Access]:
 def glob(inputs: Inputs) -> list[Access]:
     """A pattern can start at the top of the disk, or climb with `..`."""
     tops = []
-    for folder in inputs.optional("path") or ["."]:
-        for pattern in inputs.texts(["pattern"])[:100] or ["*"]:
-            top, rest = _split_glob(pattern)
-            if ".." in rest or re.search(r"[{,][/~]", rest):
-                top = "/"
-            tops.append(top if top.startswith(("/", "~")) or paths.has_drive(top) else f"{folder}/{top}")
+    for folder, pattern in _pairs(_searched(inputs), inputs.texts(["pattern"]) or ["*"]):
+        top, rest = _split_glob(pattern)
+        if re.search(_LEAVES_ITS_FOLDER, rest):
+            top = "/"
+        tops.append(top if top.startswith(("/", "~")) or paths.has_drive(top) else f"{folder}/{top}")
     return inputs.accesses(Action.LIST, tops)
 
 
 def ripgrep(inputs: Inputs) -> list[Access]:
-    """The hosts run ripgrep with hidden files on and `.git` left out. Claude Code splits its filter into several."""
-    filters = inputs.optional("filter")
-    parts = [part for text in filters for word in text.split() for part in ([word] if "{" in word else word.split(","))]
+    """The hosts run ripgrep with hidden files on and `.git` left out."""
     ignores = not any(inputs.values.get(key) is value for key, value in _NO_IGNORE_FLAGS)
     tree = Tree(
         skip_folders=(".git",),
-        overrides=tuple(filter(None, parts)),
         overrides_from=inputs.cwd,
         ignore_files=(".gitignore", ".ignore", ".rgignore") if ignores else (),
-        leave_out_file="glob !{}",
-        leave_out_folder="glob !{}",
+        leave_out_file="the glob !{}",
+        leave_out_folder="the glob !{}",
     )
-    return inputs.accesses(Action.READ, inputs.optional("path") or ["."], tree)
+    return [
+        access
+        for globs in _filters(inputs)
+        for access in inputs.accesses(Action.READ, _searched(inputs), tree._replace(overrides=globs))
+    ]
+
+
+def _filters(inputs: Inputs) -> list[tuple[str, ...]]:
+    """Each set of globs that the host could use. Claude Code splits its filter into several, and knows no other."""
+    if inputs.tool != "Grep":
+        given = inputs.optional("filter")
+        return [(text,) for text in given] if 0 < len(given) <= _MOST_FILTERS else [("*",) if given else ()]
+    words = [word for text in inputs.texts(["glob"]) for word in text.split()]
+    return [tuple(part for word in words for part in ([word] if "{" in word else word.split(",")) if part)]
 
 
 def grep(inputs: Inputs) -> list[Access]:
-    return inputs.accesses(Action.READ, inputs.optional("path") or ["."], _EVERYTHING)
+    return inputs.accesses(Action.READ, _searched(inputs), _EVERYTHING)
+
+
+def _searched(inputs: Inputs) -> list[str]:
+    """A host that does not know the argument that names the folder searches its working folder."""
+    named = inputs.optional("path")
+    keys = ("path",) if inputs.tool in ("Grep", "Glob") else _SEARCH_FOLDER_KEYS
+    return named if any(inputs.texts(keys)) else [*named, "."]
 
 
 def patch(inputs: Inputs) -> list[Access]:
@@ -114,6 +149,8 @@ def patch(inputs: Inputs) -> list[Access]:
 
 def _split_glob(pattern: str) -> tuple[str, str]:
     """The folder that its literal names lead to, and the rest."""
+    if len(pattern) > limits.PATH_LENGTH:
+        raise GatepostError(f"The glob is over the limit of {limits.PATH_LENGTH:,} characters. Make it shorter.")
     names = pattern.split("/")
-    literal = next((at for at, name in enumerate(names) if any(char in name for char in "*?[{")), len(names))
+    literal = next((at for at, name in enumerate(names) if any(char in name for char in "*?[{(")), len(names))
     return "/".join(names[:literal]) or ("/" if literal else "."), "/".join(names[literal:])

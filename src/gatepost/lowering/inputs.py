@@ -62,15 +62,30 @@ class Inputs:
             ]
         return found
 
+    def edited_paths(self) -> list[str]:
+        """Each of several edits may name a file of its own."""
+        parts = (Inputs(Call(self.tool, edit), self.cwd, self._view, self._names) for edit in self._edits())
+        return list(dict.fromkeys(path for part in parts for path in part.optional("path"))) or self.required("path")
+
     def replacements(self, *, whole: bool) -> tuple[Replacement, ...] | None:
         """What an edit writes, or None if the input holds something that is not understood."""
-        edits = self.values.get("edits")
         found = []
-        for edit in edits if isinstance(edits, list) else [self.values]:
-            if not isinstance(edit, Mapping):
-                return None
+        for edit in self._edits():
             old, new = ([edit[key] for key in self._names[kind] if key in edit] for kind in ("old", "new"))
             if not all(isinstance(text, str) for text in (*old, *new)):
                 return None
-            found += [Replacement(None if whole else str(old[0] if old else ""), str(text)) for text in new]
+            unread = (value for key, value in edit.items() if key not in self._names["path"] and key != "edits")
+            if not new and any(isinstance(value, str | list | Mapping) for value in unread):
+                return None
+            befores = [None] if whole else [str(text) for text in old] or [""]
+            found += [Replacement(before, str(text)) for before in befores for text in new]
         return tuple(found)
+
+    def _edits(self) -> list[Mapping[str, object]]:
+        """The input itself, and each entry of its list of edits."""
+        edits = self.values.get("edits") or []
+        if not (isinstance(edits, list | tuple) and all(isinstance(edit, Mapping) for edit in edits)):
+            raise GatepostError(f"`edits` of {excerpt(self.tool)} must be a list of objects.")
+        if len(edits) > limits.PATHS_PER_CALL:
+            raise GatepostError(f"The call is over the limit of {limits.PATHS_PER_CALL:,} edits. Split it.")
+        return [self.values, *edits]

@@ -93,6 +93,10 @@ class Action(Enum):
     WRITE = "write"
     DELETE = "delete"
 
+    @property
+    def changes(self) -> bool:
+        return self in (Action.WRITE, Action.DELETE)
+
 
 class Basis(Enum):
     """How a path is known to be touched."""

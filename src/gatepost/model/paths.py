@@ -12,10 +12,23 @@ def is_absolute(path: str) -> bool:
 def join(folder: str, path: str) -> str:
     """The absolute path that `path` means when seen from `folder`. Any `..` stays, since a link may come before it."""
     if has_drive(folder):
-        path = path.replace("\\", "/")
+        path = _from_windows(path, folder[0])
         if has_drive(path):
             return path
     return path if path.startswith("/") else f"{folder.rstrip('/')}/{path}"
+
+
+def _from_windows(path: str, current_drive: str) -> str:
+    """`c:\\a`, `\\\\?\\C:\\a` and Git Bash's `/c/a` are `C:/a`. `C:a` is `a`, if that is the current drive."""
+    path = path.replace("\\", "/")
+    if path.startswith(("//?/", "//./")) and has_drive(path[4:]):
+        path = path[4:]
+    elif path[:1] == "/" and path[2:3] in ("", "/") and has_drive(f"{path[1:2]}:"):
+        path = f"{path[1]}:/{path[3:]}"
+    if not has_drive(path):
+        return path
+    drive, rest = path[0].upper(), path[2:]
+    return rest if drive == current_drive.upper() and rest[:1] != "/" else f"{drive}:/{rest.lstrip('/')}"
 
 
 def names(path: str) -> list[str]:

@@ -44,7 +44,8 @@ class Mark(NamedTuple):
     names: tuple[str, ...] = ()
     """The names in the path that earn the label, folded. An allow has to spell one of them out."""
     certain: bool = True
-    """False when the path is only a folder that could come to hold such a file."""
+    """False when the path is only a folder that could come to hold such a file. It has `names` if it is there for
+    that purpose, as `.claude` is."""
 
 
 class Touch(NamedTuple):

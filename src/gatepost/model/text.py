@@ -15,11 +15,16 @@ def excerpt(text: str, length: int = 120) -> str:
     return printable(text if len(text) <= length else text[: length - 1] + "…")
 
 
-def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
-    """A clause that offers the nearest choice, or else lists them all."""
+def nearest(wrong: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(wrong[:100].lower(), by_lower_case, n=1):
-        return f"; did you mean {by_lower_case[nearest[0]]}?"
-    return f"; use one of {', '.join(by_lower_case.values())}"
+    found = get_close_matches(wrong[:100].lower(), by_lower_case, n=1, cutoff=likeness)
+    return by_lower_case[found[0]] if found else None
+
+
+def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
+    """A clause that offers the nearest choice, or else lists them all."""
+    listed = list(choices)
+    meant = nearest(wrong, listed)
+    return f"; did you mean {meant}?" if meant else f"; use one of {', '.join(listed)}"

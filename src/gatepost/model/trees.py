@@ -11,6 +11,13 @@ class NameFilter(NamedTuple):
     ignore_case: bool = False
 
 
+def in_any_case(glob: str) -> str | None:
+    """A glob that matches the same names in any letter case, or None if it has a class, an escape or an accent."""
+    if "[" in glob or "\\" in glob or not glob.isascii():
+        return None
+    return "".join(f"[{char.lower()}{char.upper()}]" if char.isalpha() else char for char in glob)
+
+
 class Tree(NamedTuple):
     """A walk. With the defaults it meets everything and follows no link below its top."""
 

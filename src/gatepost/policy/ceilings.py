@@ -1,6 +1,6 @@
 """What is out of the question whatever the rules say: profiles (a parent's too), plan mode, air gap and budgets."""
 
-from gatepost.model.effects import Action, Connect, Invoke, Nature, Opaque, Repository, Run, Script, Service
+from gatepost.model.effects import Connect, Invoke, Nature, Opaque, Repository, Run, Script, Service
 from gatepost.model.grades import Capability
 from gatepost.model.resolved import Resolved, Touch, Zone
 from gatepost.policy.case import Case
@@ -33,7 +33,7 @@ def exceeded(effect: Resolved, case: Case) -> str:
 def _needs(effect: Resolved) -> tuple[Capability, ...]:
     """A program that is not modelled may change anything."""
     match effect:
-        case Touch() if effect.access.action in (Action.READ, Action.LIST):
+        case Touch() if not effect.access.action.changes:
             return (Capability.READ,)
         case Touch():
             return () if effect.zone in (Zone.DEVICE, Zone.PLANS) and not effect.doubt else (Capability.EDIT,)

@@ -1,7 +1,7 @@
 """The grade of an effect that no rule matches."""
 
 from gatepost.model.decision import Code, Finding
-from gatepost.model.effects import Action, Connect, Invoke, Nature, Opaque, Run, Service
+from gatepost.model.effects import Connect, Invoke, Nature, Opaque, Run, Service
 from gatepost.model.grades import Grade, GuardKey, Mode
 from gatepost.model.resolved import Resolved, Touch, Zone
 from gatepost.policy.case import Case
@@ -16,7 +16,7 @@ def grade(effect: Resolved, case: Case) -> Finding:
 
 def _needs_consent_when_safe(effect: Resolved) -> bool:
     if isinstance(effect, Touch):
-        return effect.access.action in (Action.WRITE, Action.DELETE) and effect.zone is not Zone.DEVICE
+        return effect.access.action.changes and effect.zone is not Zone.DEVICE
     if isinstance(effect, Run):
         return effect.nature is not Nature.WRAPPER and not effect.carried
     return isinstance(effect, Invoke) and not effect.declared
@@ -38,7 +38,7 @@ def _ordinarily(effect: Resolved, case: Case) -> Finding:
 
 
 def _touch(touch: Touch, case: Case) -> Finding:
-    if touch.access.action in (Action.READ, Action.LIST):
+    if not touch.access.action.changes:
         return Finding(touch, Grade.ALLOW, Code.HARMLESS)
     if touch.doubt and case.circumstances.confined:
         return Finding(touch, Grade.EDIT, Code.SANDBOXED, "in the sandbox")

@@ -11,7 +11,7 @@ from gatepost.model.rule import Rule
 from gatepost.model.signature import ARGUMENT_ROLES, Signature
 from gatepost.model.text import did_you_mean, excerpt
 from gatepost.policy.command_patterns import ScriptPattern
-from gatepost.policy.grammar import Pattern, Subject, parse_rule
+from gatepost.policy.grammar import Pattern, Subject, misspelt_tool, parse_rule
 from gatepost.policy.path_rules import Anchors, parse_path
 from gatepost.policy.settings import FAIL_CLOSED, MODE_ALIASES, PROFILES, SETTINGS, Setting, guard_setting
 
@@ -21,6 +21,10 @@ _EXAMPLE_KEYS = ("command", "read", "write", "fetch", "tool", "input", "mode", "
 
 Locate = Callable[[str, str | None], int | None]
 """Finds the line of a key, or of a string under that key."""
+
+
+def _nowhere(key: str, text: str | None) -> None:
+    """A policy that is no file has no lines."""
 
 
 class ParsedRule(NamedTuple):
@@ -52,11 +56,14 @@ class Document(NamedTuple):
     warnings: tuple[str, ...] = ()
     only_tightens: bool = False
     """No one has vouched for it: its allow rules are off, and a setting counts only where it is the stricter."""
+    locate: Locate = _nowhere
+
+    def place(self, key: str) -> str:
+        line = self.locate(key, None)
+        return f"{self.source}:{line}" if line else self.source
 
 
-def read_document(
-    table: object, layer: Layer, source: str, anchors: Anchors, locate: Locate = lambda key, text: None
-) -> Document:
+def read_document(table: object, layer: Layer, source: str, anchors: Anchors, locate: Locate = _nowhere) -> Document:
     """Raises GatepostError, naming the file, the line and the cause."""
     return _Reader(layer, source, anchors, locate).read(table)
 
@@ -132,7 +139,7 @@ class _Reader:
         if isinstance(table, dict) and (version := table.get("version", VERSION)) != VERSION:
             self._key = "version"
             raise ValueError(f"this Gatepost reads version {VERSION}, not {version!r}; upgrade it or mend the file")
-        document = Document(self._layer, self._source)
+        document = Document(self._layer, self._source, locate=self._locate)
         settings: dict[str, object] = {}
         for key, value in self._entries(table, [*_SECTIONS, *(key for key in SETTINGS if "." not in key)]):
             if key == "mode":
@@ -191,6 +198,8 @@ class _Reader:
         patterns = parse_rule(rule.text, self._anchors)
         if rule.verdict is Verdict.ALLOW and isinstance(patterns[0][1], ScriptPattern):
             raise ValueError("an allow covers one command, so write a rule for each part of it")
+        if rule.verdict is not Verdict.ALLOW and (meant := misspelt_tool(rule.text)):
+            self._warnings.append(f"{self._place()}: {self._key} names a tool that is not known; did you mean {meant}?")
         return patterns
 
     def _profile(self, name: str, table: object) -> tuple[str, frozenset[Capability]]:

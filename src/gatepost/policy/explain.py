@@ -9,11 +9,12 @@ from gatepost.model.grades import Grade, GuardKey, Verdict
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.text import excerpt
 from gatepost.policy.case import Case
-from gatepost.policy.command_patterns import quote
 from gatepost.policy.grants import grants_for
 from gatepost.policy.layers import Policy
 
 _NO_WAY_ROUND = "Do not try another way; if it is needed, tell the user."
+_NARROWER = "Name the files, or a narrower folder."
+_LONGEST_SPELLING = 600
 _ADVICE: dict[Code | GuardKey, str] = {
     Code.CEILING: "Go on without it, or ask the user to lift that limit.",
     Code.DENY_RULE: _NO_WAY_ROUND,
@@ -50,7 +51,7 @@ def stopped(
         sentences.append(excerpt(worst.rule.reason, 1000))
     if verdict is Verdict.DENY and worst.grade < Grade.DENY:
         sentences.append("Plan mode does not ask." if settings.planning else "No one is there to approve it.")
-    sentences.append(_advice(worst))
+    sentences.append(_advice(worst, worst_first))
     return Decision(verdict, worst.grade, worst.code, " ".join(filter(None, sentences)), findings, flagged, grants)
 
 
@@ -67,26 +68,34 @@ def _sentence(text: str) -> str:
     return f"It {text}."
 
 
-def _advice(finding: Finding) -> str:
+def _advice(finding: Finding, stopped: Sequence[Finding]) -> str:
     touch = finding.effect
     if isinstance(touch, Touch) and touch.access.basis is Basis.SEARCH and finding.code is not Code.SELF_PROTECTION:
-        return _way_past(touch)
+        effects = (each.effect for each in stopped)
+        return _way_past(touch, [each for each in effects if isinstance(each, Touch) and each.by is touch.by])
     if finding.grade is Grade.DOUBT and finding.code in (Code.DENY_RULE, Code.HIDDEN, Code.REFUSED):
         return "Spelled out in a call of its own, it can be judged exactly."
     return _ADVICE.get(finding.code, "")
 
 
-def _way_past(touch: Touch) -> str:
+def _way_past(touch: Touch, of_its_command: Sequence[Touch]) -> str:
+    """A spelling is offered only if it leaves out all that the command's searches met."""
     tree = touch.access.tree
-    if not (tree and tree.leave_out_file and touch.leave_out):
-        return "Name the files, or a narrower folder."
-    options = [
-        (tree.leave_out_folder if name.endswith("/") else tree.leave_out_file).format(_as_glob(paths.base_name(name)))
-        for name in touch.leave_out
-    ]
-    return f"Leave it out with {excerpt(' '.join(options), 400)}, or search a narrower folder."
+    met = [each.leave_out for each in of_its_command if each.access.basis is Basis.SEARCH]
+    if not (tree and tree.leave_out_file and all(met)):
+        return _NARROWER
+    globs = {name: _as_glob(paths.base_name(name)) for names in met for name in names}
+    if touch.by is None:  # A file tool takes one glob.
+        listed = ",".join(globs.values())
+        spelling = tree.leave_out_file.format(f"{{{listed}}}" if len(globs) > 1 else listed)
+    else:
+        forms = {name: tree.leave_out_folder if name.endswith("/") else tree.leave_out_file for name in globs}
+        spelling = " ".join(form.format(globs[name]) for name, form in forms.items())
+    if len(spelling) > _LONGEST_SPELLING:
+        return _NARROWER
+    return f"Leave it out with {spelling}, or search a narrower folder."
 
 
 def _as_glob(name: str) -> str:
-    """The option may already have quotes of its own, so a character that would need them becomes `?`."""
-    return "".join(char if quote(char) == char else "?" for char in name)
+    """The option may already have quotes of its own, so a character that would need them becomes a wildcard."""
+    return "".join(char if char.isalnum() or char in "._-+@" else "?" if char.isascii() else "*" for char in name)

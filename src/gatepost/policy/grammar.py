@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from gatepost.model.text import did_you_mean
+from gatepost.model.text import did_you_mean, nearest
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern, ScriptPattern, WordPattern, parse_command
 from gatepost.policy.path_rules import Anchors, PathPattern, parse_path
 
@@ -30,6 +30,7 @@ _TOOL_ALIASES = {
     **dict.fromkeys(("web_search", "google_web_search"), "websearch"),
 }
 _TOOLS_WITH_ARGUMENT = ("agent", "skill", "slashcommand", "powershell")
+_MAIN_NAMES = ("Read", "Edit", "Write", "Bash", "WebFetch", "WebSearch", "Agent", "Skill")
 
 
 class HostPattern(NamedTuple):
@@ -57,6 +58,13 @@ def parse_rule(text: str, anchors: Anchors) -> list[tuple[Subject, Pattern]]:
     return [(subject, _pattern(subject, tool, specifier, anchors)) for subject in subjects]
 
 
+def misspelt_tool(text: str) -> str | None:
+    """The tool that a bare name is nearly that of. Any name could be a custom tool's, so this is no error."""
+    name = text.strip().lower()
+    is_known = name in _SUBJECTS or name in _TOOL_ALIASES or name in map(str.lower, _MAIN_NAMES)
+    return None if is_known or not name.isalpha() else nearest(name, _MAIN_NAMES, likeness=0.75)
+
+
 def _split(text: str) -> tuple[str, str]:
     tool, parenthesis, rest = text.partition("(")
     tool = tool.strip()
@@ -64,7 +72,12 @@ def _split(text: str) -> tuple[str, str]:
         raise ValueError("a rule is written Tool or Tool(specifier), as in Bash(npm test:*)")
     if parenthesis and not rest.endswith(")"):
         raise ValueError("it does not end in a closing parenthesis")
-    return tool, rest[:-1].strip() or "*"
+    if tool.startswith((".", "*.")):
+        raise ValueError(f"it names no tool; for a path write Read({tool}) or Edit({tool})")
+    specifier = rest[:-1].strip() if parenthesis else "*"
+    if specifier in ("", ":*"):
+        raise ValueError(f"it names nothing; for every use of the tool write {tool} alone")
+    return tool, specifier
 
 
 def _subjects_by_shape(specifier: str) -> list[Subject]:
@@ -102,8 +115,9 @@ def parse_host(specifier: str) -> HostPattern:
 def _parse_tool(tool: str, specifier: str) -> ToolPattern:
     name = _TOOL_ALIASES.get(tool.lower(), tool.lower())
     if specifier != "*" and name not in _TOOLS_WITH_ARGUMENT:
-        known = ["Read", "Edit", "Write", "Bash", "WebFetch", "Agent", "Skill"]
-        raise ValueError(f"{tool} is not a tool that takes a specifier{did_you_mean(tool, known)}")
+        if name == "websearch" or name.startswith("mcp__"):
+            raise ValueError(f"{tool} takes no specifier; write {tool} alone")
+        raise ValueError(f"{tool} is not a tool that takes a specifier{did_you_mean(tool, _MAIN_NAMES)}")
     if name.startswith("mcp__") and name.count("__") == 1 and "*" not in name:
         name += "__*"
     argument = f"{specifier[:-2]}*" if specifier.endswith(":*") else specifier

@@ -30,7 +30,7 @@ def raised(effect: Resolved, case: Case) -> Iterable[Finding]:
     match effect:
         case Touch() if effect.access.basis in (Basis.ARGUMENT, Basis.CODE):
             return _on_mention(effect, case)
-        case Touch() if effect.access.action in (Action.READ, Action.LIST):
+        case Touch() if not effect.access.action.changes:
             return _on_read(effect, case)
         case Touch():
             return _on_write(effect, case)
@@ -106,7 +106,7 @@ def _on_write(touch: Touch, case: Case) -> Iterator[Finding]:
     if touch.path and touch.zone in (Zone.OUTSIDE, Zone.OTHER_PROJECT, Zone.READABLE):
         is_ordinary = touch.zone is Zone.OTHER_PROJECT or touch.access.makes_worktree
         why = "in another project" if touch.zone is Zone.OTHER_PROJECT else "outside the roots"
-        at_most = Grade.CONFIRM if is_ordinary else Grade.DENY
+        at_most = Grade.CONFIRM if is_ordinary else _at_most(touch)
         yield from _guard(GuardKey.OUTSIDE_WRITE, touch, why, case, _naming_place(touch, case), at_most=at_most)
     access = touch.access
     if access.action is Action.DELETE and access.tree and touch.is_folder and not (access.by or access.moved):
@@ -116,17 +116,31 @@ def _on_write(touch: Touch, case: Case) -> Iterator[Finding]:
 
 def _on_marked_write(touch: Touch, mark: Mark, case: Case) -> Iterator[Finding]:
     if not mark.certain:
-        if not _naming_word(touch, case):
-            yield from _maybe(touch, "where it could put protected files", case)
+        yield from _on_folder_to_fill(touch, mark, case)
     elif mark.label in _NEVER:
-        # A command that writes all over a tree, as `git restore .` does, seldom means this file; a person must say.
-        is_incidental = touch.access.basis is Basis.SEARCH and touch.access.action is Action.WRITE
-        yield Finding(touch, Grade.DOUBT if is_incidental else Grade.DENY, Code.SELF_PROTECTION, _NEVER[mark.label])
+        yield Finding(touch, _at_most(touch), Code.SELF_PROTECTION, _NEVER[mark.label])
     else:
         key, why = _WRITE_GUARDS[mark.label]
         yield from _guard(
             key, touch, why, case, () if key is GuardKey.SECRET_WRITE else _naming_mark(touch, mark, case)
         )
+
+
+def _at_most(touch: Touch) -> Grade:
+    """A command that writes all over a tree, as `git restore .` does, seldom means this file; a person must say."""
+    return Grade.DOUBT if touch.access.basis is Basis.SEARCH and touch.access.action is Action.WRITE else Grade.DENY
+
+
+def _on_folder_to_fill(touch: Touch, mark: Mark, case: Case) -> Iterator[Finding]:
+    """What is always denied is at least in doubt where it is possible, so that no mode lets it through."""
+    if mark.names:
+        yield Finding(touch, Grade.DENY, Code.SELF_PROTECTION, _NEVER[mark.label])
+    elif case.circumstances.confined or _naming_word(touch, case):
+        return
+    elif mark.label in _NEVER:
+        yield Finding(touch, Grade.DOUBT, Code.SELF_PROTECTION, "where it could change Gatepost's files or its hook")
+    else:
+        yield Finding(touch, Grade.CONFIRM, Code.UNKNOWN_TARGET, "where it could put protected files")
 
 
 def _naming_word(touch: Touch, case: Case) -> list[Cover]:

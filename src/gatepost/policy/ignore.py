@@ -20,7 +20,7 @@ class IgnoreFile:
     """Like git, it matches bytes, so `?` is not `é`. With `any_case` it matches folded characters instead."""
 
     def __init__(self, lines: Iterable[str], *, any_case: bool = False) -> None:
-        self._spell = fold_case if any_case else _as_bytes
+        self._spell = fold_case if any_case else as_bytes
         self._patterns: PatternSet[Line] = PatternSet(any_case=any_case)
         self.lines: list[Line] = []
         self.malformed: list[tuple[Line, str]] = []
@@ -48,8 +48,12 @@ class IgnoreFile:
     def step(self, position: Position[Line], name: str, is_folder: bool) -> tuple[Line | None, Position[Line]]:
         """The last line that matches this entry itself, and the position inside it."""
         position = step(position, self._spell(name))
-        lines = [line for node in position for line in node.values if is_folder or not line.folders_only]
-        return (max(lines) if lines else None), position
+        last = None
+        for node in position:
+            for line in node.values:
+                if (is_folder or not line.folders_only) and (last is None or line.number > last.number):
+                    last = line
+        return last, position
 
     def inside(self, folders: Sequence[str]) -> Position[Line]:
         return self._patterns.follow([self._spell(name) for name in folders])[1]
@@ -71,5 +75,6 @@ def _trimmed(line: str) -> str:
     return f"{text} " if escapes_a_space else text
 
 
-def _as_bytes(name: str) -> str:
+def as_bytes(name: str) -> str:
+    """The name with one character for each of its bytes."""
     return name if name.isascii() else name.encode("utf-8", "surrogateescape").decode("latin-1")

@@ -103,7 +103,7 @@ def _by_rules(effect: Resolved, case: Case) -> Finding:
 def _asked(effect: Resolved, hit: Hit, case: Case) -> Finding:
     grade = Grade.CONFIRM
     if isinstance(effect, Touch) and subject_of(effect) is Subject.EDIT:
-        grade = case.policy.settings.guards[GuardKey.ASKED_EDIT]
+        grade = case.policy.asked_edit(hit.rule.layer)
     if hit.certain:
         return Finding(effect, grade, Code.ASK_RULE, "asked for by", hit.rule)
     why = f"{explain.doubt(effect)}which may be asked for by"

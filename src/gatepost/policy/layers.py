@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Capability, GuardKey, Layer, Mode, Verdict
+from gatepost.model.grades import Capability, Grade, GuardKey, Layer, Mode, Verdict
 from gatepost.model.signature import Signature
 from gatepost.model.text import did_you_mean, excerpt
 from gatepost.policy.document import Document
@@ -29,6 +29,12 @@ class Policy(NamedTuple):
     def may_lift(self, layer: Layer, guard: GuardKey) -> bool:
         return all(layer.may_loosen(writer) for writer in self.writers.get(guard_setting(guard), ()))
 
+    def asked_edit(self, layer: Layer) -> Grade:
+        """The grade of an edit that a rule of this layer asks for. Only a layer that may loosen it can lower that."""
+        grade = self.settings.guards[GuardKey.ASKED_EDIT]
+        writers = self.writers.get(guard_setting(GuardKey.ASKED_EDIT))
+        return max(grade, Grade.CONFIRM) if writers and not any(each.may_loosen(layer) for each in writers) else grade
+
 
 def merge(documents: Sequence[Document]) -> Policy:
     """Within a layer, a later document's settings win. Raises GatepostError for an unknown profile."""
@@ -46,8 +52,18 @@ def merge(documents: Sequence[Document]) -> Policy:
             if rule.verdict is not Verdict.ALLOW or _allows_count(document, settings):
                 for subject, pattern in patterns:
                     books[rule.verdict].add(rule, subject, pattern)
-    tools = {name: signature for document in vouched for name, signature in document.tools.items()}
+    tools = _tools([each for each in vouched if each.layer is Layer.MANAGED or not settings.only_managed_allows])
     return Policy(settings, denies, asks, allows, tools, writers, tuple(ordered), tuple(warnings))
+
+
+def _tools(documents: list[Document]) -> dict[str, Signature]:
+    """A tool does all that any layer says it does, so that no layer can hide an argument from another's rules."""
+    tools: dict[str, Signature] = {}
+    for document in documents:
+        for name, signature in document.tools.items():
+            roles = zip(tools.get(name, Signature()), signature, strict=True)
+            tools[name] = Signature(*(tuple(dict.fromkeys(earlier + more)) for earlier, more in roles))
+    return tools
 
 
 def _allows_count(document: Document, settings: Settings) -> bool:
@@ -160,7 +176,7 @@ def _capabilities(chosen: str, ordered: list[Document]) -> frozenset[Capability]
     for document in given:
         if (name := document.settings["profile"]) not in profiles:
             cause = f"there is no profile `{excerpt(name)}`{did_you_mean(name, profiles)}"
-            raise GatepostError(f"{document.source}: {cause}")
+            raise GatepostError(f"{document.place('profile')}: {cause}")
     overridable = [each.settings["profile"] for each in given if _can_be_overridden(each)]
     fixed = [each.settings["profile"] for each in given if not _can_be_overridden(each)]
     return EVERYTHING.intersection(*(profiles[name] for name in (chosen, *overridable[-1:], *fixed)))

@@ -51,6 +51,8 @@ class PathPattern(NamedTuple):
         """Folded, and also as written where a class could depend on letter case."""
         names = (*self.names, "*") if self.extent is Extent.CONTENTS else self.names
         forms = {tuple(map(paths.fold_case, names)), *([names] if any("[" in name for name in names) else [])}
+        if self.anchor is None and names in (("*",), (ANY_DEPTH, "*")):
+            forms.add(())  # A rule on every path also means the project's root.
         for anchor in [self.anchor] if self.anchor else [PROJECT, OUTSIDE]:
             yield from ((anchor, *form) for form in forms)
 
@@ -76,11 +78,17 @@ def parse_path(text: str, anchors: Anchors) -> PathPattern:
     while names and names[-1] == ANY_DEPTH:
         names, extent = names[:-1], Extent.CONTENTS
     for name in names:
-        if "{" in name and "," in name and "\\{" not in name:
+        if "," in name and "{" in name.replace("\\{", "").replace("[{]", ""):
             raise ValueError("braces are not expanded in a path; write one rule for each alternative")
         globs.Glob(name)
     floats = anchor == PROJECT and first != "." and (not names or names[0] == ANY_DEPTH) and bool(slash or names)
     return PathPattern(None if floats else anchor, tuple(names), extent)
+
+
+def literal_pattern(path: str) -> str:
+    """The pattern for just this path."""
+    escaped = "".join(f"[{char}]" if char in "*?[{" else "\\\\" if char == "\\" else char for char in path)
+    return f"{escaped[:-1]}[{escaped[-1]}]" if escaped[-1:].isspace() else escaped
 
 
 class PathRule(NamedTuple):

@@ -85,7 +85,7 @@ class PatternSet(Generic[Value]):
         return matches, position
 
 
-def step(position: Position[Value], name: str) -> Position[Value]:
+def step(position: Sequence[Node[Value]], name: str) -> Position[Value]:
     reached: Position[Value] = []
     for node in position:
         if node.loops:

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gatepost.model import paths
-from gatepost.model.resolved import OUTSIDE, PROJECT, AnchoredPath, Label, Mark, Zone
-from gatepost.policy import globs
-from gatepost.policy.path_rules import Anchors, Extent, parse_path
+from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, AnchoredPath, Label, Mark, Zone
+from gatepost.policy.path_rules import Anchors, Extent, literal_pattern, parse_path
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position
 from gatepost.policy.settings import Settings
 
 _ZONES = {"readable": Zone.READABLE, "memory": Zone.ROOT, "plans": Zone.PLANS}
 _LABELS = (Label.SECRET, Label.GIT, Label.CONTROL, Label.AGENT_CONFIG, Label.OWN)
-_PLANTABLE = (Label.GIT, Label.AGENT_CONFIG, Label.OWN, Label.PRIVATE)
+_PLANTABLE = (Label.GIT, Label.AGENT_CONFIG, Label.HOOK_SWITCH, Label.OWN, Label.PRIVATE)
 
 
 class Entry(NamedTuple):
@@ -56,7 +55,7 @@ class Protected:
                 self.patterns.add(form, Entry(label, _length(form), True, True, is_built_in=False))
 
     def add_paths(self, real_paths: Iterable[str], label: Label) -> None:
-        self.add(map(globs.escape, (path.replace("{", "?") for path in real_paths)), label)
+        self.add(map(literal_pattern, real_paths), label)
 
     def _add_built_in(
         self,
@@ -85,7 +84,8 @@ class Protected:
                     names = tuple(map(paths.fold, path[depth + 1 - entry.length : depth + 1]))
                     marks.setdefault(entry.meaning, Mark(entry.meaning, names))
             for label in _within_reach(position, path) if may_fill else ():
-                marks.setdefault(label, Mark(label, certain=False))
+                is_for_that = label is Label.HOOK_SWITCH and path[0] in (PROJECT, HOME) and len(path) == 2
+                marks.setdefault(label, Mark(label, path[-1:] if is_for_that else (), certain=False))
         return Kinds(tuple(marks.values()), switch_words)
 
     def zone(self, real: Iterable[AnchoredPath]) -> Zone | None:

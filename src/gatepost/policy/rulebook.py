@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatepost.model.effects import Action, Connect, Invoke, Opaque, Run, Script
+from gatepost.model.effects import Connect, Invoke, Opaque, Run, Script
 from gatepost.model.grades import Layer
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.rule import Rule
@@ -34,7 +34,7 @@ class Cover(NamedTuple):
 
 
 def subject_of(touch: Touch) -> Subject:
-    return Subject.READ if touch.access.action in (Action.READ, Action.LIST) else Subject.EDIT
+    return Subject.EDIT if touch.access.action.changes else Subject.READ
 
 
 class _Rulebook:
@@ -87,7 +87,7 @@ class Allows(_Rulebook):
                 return [Cover(*each) for each in command_allows.covering(self._commands, effect)]
             case Touch() if not effect.doubt:
                 return [Cover(*each) for each in self._paths[subject_of(effect)].covering(effect)]
-            case Connect() if effect.host or effect.by is None:
+            case Connect() if effect.host:
                 return [Cover(*each) for each in self._on_host(effect.host)]
             case Invoke():
                 return [Cover(*each) for each in self._on_tool(effect)]
