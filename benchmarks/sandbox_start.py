@@ -8,11 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from gatepost.guard.checker import Checker, Terms
+from gatepost.guard.running import run_decided
 from gatepost.guard.workspace import Workspace
-from gatepost.sandbox.process import Streams
-from gatepost.sandbox.project import Sandbox
+from gatepost.model.call import Call
 from gatepost.store.folders import Folders
 from gatepost.store.overrides import Overrides
+from gatepost.store.sessions import Session
 
 MOST_TIMES_BARE = 3
 ROUNDS = 41
@@ -38,11 +40,14 @@ def make_project(home):
     return project
 
 
-def new_sandbox(project, home):
+def confined_echo(project, home):
+    """A trial that runs a command which has been judged. The judge and checkpoints have benchmarks of their own."""
     environment = {"PATH": os.defpath, "HOME": str(home)}
-    folders = Folders.find(environment)
-    engine = Workspace(str(project), Overrides(trust=True), folders, environment).engine()
-    return Sandbox(engine.policy, lambda: engine.locator()[1], environment, [folders.state])
+    workspace = Workspace(str(project), Overrides(trust=True), Folders.find(environment), environment)
+    checker, call = Checker(workspace, Session()), Call.shell("echo")
+    decision = checker.decide(call, Terms(can_confine=True))
+    assert decision.confined
+    return lambda write: run_decided(checker, call, decision, stdout=write)
 
 
 def bare(write):
@@ -61,14 +66,13 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         project = make_project(home)
-        kept = new_sandbox(project, home)
-        trials = {
-            "bare bubblewrap": bare,
-            "confined": lambda write: kept.run(["echo"], Streams(write, print)),
-            "confined, first command": lambda write: new_sandbox(project, home).run(["echo"], Streams(write, print)),
-        }
-        rounds = [{name: timed(trial) for name, trial in trials.items()} for _ in range(ROUNDS)]
-    medians = {name: [statistics.median(each[name][part] for each in rounds) for part in (0, 1)] for name in trials}
+        trials = {"bare bubblewrap": bare, "confined": confined_echo(project, home)}
+        rounds = [
+            {name: timed(trial) for name, trial in trials.items()}
+            | {"confined, first command": timed(confined_echo(project, home))}
+            for _ in range(ROUNDS)
+        ]
+    medians = {name: [statistics.median(each[name][part] for each in rounds) for part in (0, 1)] for name in rounds[0]}
     least_start, least_whole = medians["bare bubblewrap"]
     for name, (start, whole) in medians.items():
         print(f"{name:24} start {start * 1000:6.1f} ms {start / least_start:4.1f}x", end="")

@@ -40,13 +40,13 @@ def test_bad_input_keeps_the_old_key(typed, cause):
     assert Keys().lookup("A") == "old"
 
 
-@pytest.mark.parametrize(
-    ("flags", "typed", "left"), [([], "n\n", "old"), ([], "", "old"), ([], "y\n", None), (["--yes"], "", None)]
-)
-def test_removing_needs_a_yes(flags, typed, left):
+def test_removing_needs_a_yes():
     Keys().set("A", "old")
-    assert keys("remove", "A", *flags, typed=typed).exit_code == (1 if left else 0)
-    assert Keys().lookup("A") == left
+    with pytest.raises(GatepostError, match="Add --yes"):
+        keys("remove", "A", typed="y\n")
+    assert Keys().lookup("A") == "old"
+    assert keys("remove", "A", "--yes").output == "A is removed.\n"
+    assert Keys().lookup("A") is None
 
 
 def test_removing_a_key_that_is_not_set_says_so():

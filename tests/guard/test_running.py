@@ -9,14 +9,11 @@ import pytest
 
 from gatepost import Call, GatepostError
 from gatepost.guard import running
-from gatepost.guard.checker import Checker, Terms
+from gatepost.guard.checker import Terms
 from gatepost.guard.denial import DeniedError
-from gatepost.guard.workspace import Workspace
 from gatepost.model.grades import Verdict
 from gatepost.sandbox.profile import RunnerError
-from gatepost.store.folders import Folders
-from gatepost.store.overrides import Overrides
-from gatepost.store.sessions import Session
+from tests.support.checkers import checker_of
 from tests.support.programs import require
 from tests.support.world import CANARY
 
@@ -28,11 +25,7 @@ class Shell:
         if runner != "host":
             require(runner)
         world.user_policy(f'runner = "{runner}"\n{policy}')
-        environment = world.environment | variables
-        self.world, self.project = world, world.project
-        self.checker = Checker(
-            Workspace(str(world.project), Overrides(), Folders.find(environment), environment), Session()
-        )
+        self.project, self.checker = world.project, checker_of(world, **variables)
 
     def decide(self, call):
         decision = self.checker.decide(call, Terms(can_confine=True))
@@ -156,7 +149,9 @@ def test_a_refusal_in_this_run_binds_a_script(trusted):
     shell = Shell(trusted, "bwrap")
     for name in ("src/app.py", "new.py"):
         shell.checker.refuse([], shell.checker.refusals(shell.checker.decide(Call.write(name))))
-    trusted.write("edit.sh", "for f in src/app.py new.py src/util.py; do (echo x >> $f) && echo $f; done")
+    shell.checker.refuse([], ["Read(./README.md)"])
+    edits = "for f in src/app.py new.py src/util.py; do (echo x >> $f) && echo $f; done"
+    trusted.write("edit.sh", f"cat README.md; {edits}")
     assert shell.run("sh edit.sh").stdout == "src/util.py\n"
 
 
@@ -164,6 +159,23 @@ def test_an_unconfined_command_runs_on_the_host(trusted):
     trusted.write("look.sh", "ls ~/.ssh")
     assert Shell(trusted, "bwrap", 'unconfined = ["Bash(sh look.sh)"]').run("sh look.sh").stdout == "id_ed25519\n"
     assert Shell(trusted, "bwrap").run("sh look.sh").stdout == ""
+
+
+def test_an_unconfined_command_is_never_one_that_a_confined_command_could_have_written(trusted):
+    trusted.write(".venv/bin/uname", "#!/bin/sh\necho planted").chmod(0o755)
+    path = f"{trusted.project}/.venv/bin:{trusted.environment['PATH']}"
+    assert Shell(trusted, "bwrap", 'unconfined = ["Bash(uname)"]', PATH=path).run("uname").stdout == "Linux\n"
+    assert Shell(trusted, "host", PATH=path).run("uname").stdout == "planted\n"
+
+
+def test_the_temporary_folder_has_the_name_that_the_judge_knows_and_is_private(trusted):
+    trusted.write(trusted.base / "tmp/other", "")
+    shell = Shell(trusted, "bwrap", TMPDIR=f"{trusted.base}/tmp")
+    assert shell.run('echo made > "$TMPDIR/out"').status == 0
+    assert (trusted.base / "tmp/out").read_text() == "made\n"
+    trusted.write("scratch.sh", 'cd "$TMPDIR" && touch new && ls && pwd')
+    assert shell.run("sh scratch.sh").stdout == f"new\n{trusted.base}/tmp\n"
+    assert not (trusted.base / "tmp/new").exists()
 
 
 def test_what_follows_a_cd_out_of_sight_does_not_run_in_the_project(trusted):

@@ -7,7 +7,7 @@ from gatepost.network.destinations import Destination, RefusedHostError, checked
 
 
 def check(host, found, private_hosts):
-    return checked_addresses(Destination(host, 443), lambda *_: True, private_hosts, lambda _: found)
+    return checked_addresses(Destination(host, 443), private_hosts, lambda _: found)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_name_with_no_address_is_an_error():
         raise socket.gaierror
 
     with pytest.raises(GatepostError, match="has no address"):
-        checked_addresses(Destination("docs.example", 443), lambda *_: True, (), resolver)
+        checked_addresses(Destination("docs.example", 443), (), resolver)
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from gatepost.network.fetch import Fetcher, FetchLimits
 PUBLIC_ADDRESS = "93.184.216.34"
 
 
-def loopback_fetcher(*permits, **options):
+def loopback_fetcher(*check, **options):
     """Every name leads to the loopback servers."""
-    return Fetcher(*permits, private_hosts=["127.0.0.1"], resolver=lambda _: ["127.0.0.1"], **options)
+    return Fetcher(*check, private_hosts=["127.0.0.1"], resolver=lambda _: ["127.0.0.1"], **options)
 
 
 class PretendNetwork(httpx.AsyncBaseTransport):
@@ -93,11 +93,14 @@ def test_only_http_and_https_urls_are_fetched_or_followed(url):
     assert (direct.addresses, redirecting.addresses) == ([], [PUBLIC_ADDRESS])
 
 
-def test_the_predicate_is_asked_at_each_redirect(site, other_site):
-    site.redirect("/", f"http://other.example:{other_site.port}/")
-    with pytest.raises(RefusedHostError) as refusal:
-        loopback_fetcher(lambda host, _: host == "docs.example").fetch(f"http://docs.example:{site.port}/")
-    assert (refusal.value.host, other_site.seen) == ("other.example", [])
+def test_each_redirect_is_checked_before_it_is_followed(site, other_site):
+    def refuse(url):
+        raise GatepostError(url)
+
+    site.redirect("/", target := f"http://other.example:{other_site.port}/")
+    with pytest.raises(GatepostError, match=target):
+        loopback_fetcher(refuse).fetch(f"http://docs.example:{site.port}/")
+    assert other_site.seen == []
 
 
 def test_tls_checks_the_name_and_the_authority(tls_site, trusting_tls):

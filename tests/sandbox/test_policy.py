@@ -155,7 +155,10 @@ def test_the_proxy_follows_the_domain_rules_and_the_air_gap(bwrap):
     rules = 'allow = ["WebFetch(domain:example.com)"]\ndeny = ["WebFetch(domain:bad.example.com)"]\n'
     permits = Governed(bwrap, rules).sandbox.confinement().permits
     assert [permits(host, 443) for host in ("a.example.com", "bad.example.com", "example.org")] == [True, False, False]
-    assert Governed(bwrap, f"airgap = true\n{rules}").sandbox.confinement().permits is None
+    assert Governed(bwrap, f"ports = [3000]\n{rules}").sandbox.confinement().loopback_ports == (3000,)
+    for closing in ("airgap = true", 'profile = "offline"\nprofiles.offline.can = ["read", "edit", "commands"]'):
+        closed = Governed(bwrap, f"{closing}\nports = [3000]\n{rules}").sandbox.confinement()
+        assert (closed.permits, closed.loopback_ports) == (None, ())
     assert Governed(bwrap, "").sandbox.confinement().permits is None
 
 

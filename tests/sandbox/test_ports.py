@@ -66,7 +66,7 @@ def test_the_host_reaches_a_server_on_a_named_port(bwrap, eventually):
         return len(answers) == 2
 
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(bwrap.run, [f"{sys.base_prefix}/bin/python3", "server.py"], seconds=60)
+        running = pool.submit(bwrap.run, f"{sys.base_prefix}/bin/python3 server.py", seconds=60)
         eventually(asked_twice)
         (bwrap.project / "done").touch()
     assert (running.result().status, answers) == (0, [b"hi", b"hi"])

@@ -50,6 +50,20 @@ def test_output_passes_the_filter_and_the_status_is_the_commands_own(any_box):
     assert result == (125, "[REDACTED]\n", "bwrap: no\n", False, "")
 
 
+@pytest.mark.parametrize("kind", RUNNERS)
+def test_the_shell_reports_its_folder_and_takes_a_long_command(kind, new_box):
+    out, command = bytearray(), Command(f"cd src; : {'x' * 200_000}; echo $#; false", reports_folder=True)
+    with new_box(kind) as box:
+        outcome = run(box.runner(), box.compiler().compile(), command, Streams(out.extend, out.extend))
+    assert (outcome.status, outcome.folder, out) == (1, f"{box.project}/src", b"0\n")
+
+
+def test_what_follows_a_cd_never_runs_in_the_wrong_folder(box):
+    result = box.run("cd /var/lib; touch misplaced", folders=["/var/lib"])
+    assert (result.status, "does not show a folder" in result.err) == (125, True)
+    assert not (box.project / "misplaced").exists()
+
+
 def test_the_time_limit_ends_every_process(any_box, eventually):
     sleep = unique_sleep()
     script = f"trap '' TERM; (setsid {sleep} &); env -i {sleep} & echo begun; {sleep}"

@@ -1,9 +1,7 @@
-"""Real tools, and what they find of the machine, in bubblewrap."""
+"""What a command finds of the machine, in bubblewrap."""
 
-import json
 import os
 import socket
-import subprocess
 import sys
 
 import pytest
@@ -11,24 +9,6 @@ import pytest
 from gatepost.sandbox import mounts
 from gatepost.sandbox.profile import RunnerError
 from gatepost.sandbox.rights import CallRights
-from tests.support.programs import require
-
-
-def test_pytest_runs_in_a_virtual_environment(bwrap):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", bwrap.project / ".venv"], check=True)
-    packages = next(bwrap.project.glob(".venv/lib/*/site-packages"))
-    (packages / "borrowed.pth").write_text(os.path.dirname(os.path.dirname(pytest.__file__)))
-    bwrap.environment["PATH"] += f":{sys.prefix}/bin:{sys.base_prefix}/bin"
-    bwrap.write({"test_it.py": "def test_it(tmp_path):\n    (tmp_path / 'x').write_text('x')\n"})
-    result = bwrap.run("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 .venv/bin/python -m pytest -q")
-    assert "1 passed" in result.out, result
-
-
-def test_npm_test_runs(bwrap):
-    require("npm")
-    bwrap.write({"package.json": json.dumps({"scripts": {"test": "node -p 6*7"}})})
-    result = bwrap.run("npm test")
-    assert (result.status, result.out.split()[-1]) == (0, "42")
 
 
 def test_toolchains_are_read_only_and_cache_writes_stay_private(git_box):
@@ -41,6 +21,14 @@ def test_toolchains_are_read_only_and_cache_writes_stay_private(git_box):
     )
     assert result.out == "toolchainstored wrote\n" + ("cached" if git_box.runner().features.layers else "")
     assert git_box.snapshot() == before
+
+
+def test_layers_reach_neither_the_projects_renames_nor_the_hosts_caches(bwrap):
+    """In a layer, renaming an existing folder fails with EXDEV, and a deletion is a device file."""
+    rename = f'{sys.base_prefix}/bin/python3 -c \'import os; os.rename("src", "lib")\''
+    assert bwrap.run(f"{rename} && rm -f ~/.cache/pip/wheel").status == 0
+    assert (bwrap.project / "lib/main.py").exists()
+    assert (bwrap.home / ".cache/pip/wheel").read_text() == "cached"
 
 
 def test_the_path_shows_its_folders_but_never_the_home_or_where_the_project_points(bwrap):

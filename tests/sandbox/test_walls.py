@@ -73,12 +73,10 @@ def test_new_files_belong_to_the_user_and_what_runs_code_is_set_aside(box):
 def test_the_judged_call_writes_what_it_was_allowed_to_and_no_more(box):
     rights = CallRights(
         writes=[f"{box.project}/{name}" for name in ("Makefile", ".envrc", "migrations/2.sql", "packages")],
-        refused_writes=[f"{box.project}/src/main.py", f"{box.project}/new/refused.py"],
-        refused_reads=[f"{box.project}/packages/web/index.js"],
     )
-    box.write({"packages/web/index.js": "refused"})
-    names = "Makefile .envrc migrations/2.sql migrations/1.sql packages/web/package.json src/main.py new/refused.py"
-    script = f"cat packages/web/index.js; mkdir -p new; for f in {names}; do (echo x >> $f) && echo $f; done"
+    box.restrictions.unchangeable = [f"{box.project}/new/refused.py"]
+    names = "Makefile .envrc migrations/2.sql migrations/1.sql packages/web/package.json new/refused.py"
+    script = f"mkdir -p new; for f in {names}; do (echo x >> $f) && echo $f; done"
     assert box.run(script, rights).out.split() == ["Makefile", ".envrc", "migrations/2.sql"]
     assert (box.project / ".envrc").read_text() == "x\n"
     assert not (box.project / "new").exists()

@@ -1,11 +1,12 @@
 """`gatepost keys`: sets, lists and removes keys in the system keyring."""
 
-import json
 import sys
 from typing import Annotated
 
 import typer
 
+from gatepost.cli import options
+from gatepost.cli.terminal import confirm, say, say_json
 from gatepost.model.errors import GatepostError
 from gatepost.secrets.keys import Keys, key_name
 
@@ -18,31 +19,40 @@ Name = Annotated[str, typer.Argument(help="The key's name, such as OPENAI_API_KE
 
 @app.command("set")
 def set_key(name: Name) -> None:
-    """Save a key. It is read from a hidden prompt or standard input, so it stays out of the shell's history."""
+    """Save a key. It is read from a hidden prompt or standard input, so it stays out of the shell's history.
+
+    Example: gatepost keys set OPENAI_API_KEY
+    """
     name, keys = key_name(name), Keys()
     keys.set(name, typer.prompt(name, hide_input=True) if sys.stdin.isatty() else _piped_key())
-    typer.echo(f"{name} is saved in the system keyring.")
+    say(f"{name} is saved in the system keyring.")
 
 
 @app.command("list")
-def list_keys(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
-    """Show whether each key is set, never its value."""
+def list_keys(as_json: options.AsJson = False) -> None:
+    """Show whether each key is set, never its value.
+
+    Example: gatepost keys list --json
+    """
     listed = Keys().list()
     if as_json:
-        typer.echo(json.dumps([{"name": name, "set": is_set} for name, is_set in listed.items()]))
+        say_json([{"name": name, "set": is_set} for name, is_set in listed.items()])
         return
     width = max(map(len, listed))
     for name, is_set in listed.items():
-        typer.echo(f"{name:{width}}  {'set' if is_set else 'not set'}")
+        say(f"{name:{width}}  {'set' if is_set else 'not set'}")
 
 
 @app.command("remove")
-def remove_key(name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
-    """Delete a key from the keyring."""
+def remove_key(name: Name, yes: options.Yes = False) -> None:
+    """Delete a key from the keyring.
+
+    Example: gatepost keys remove OPENAI_API_KEY
+    """
     name, keys = key_name(name), Keys()
-    if keys.lookup(name) and not yes:
-        typer.confirm(f"Remove {name}? It cannot be brought back.", abort=True)
-    typer.echo(f"{name} is removed." if keys.remove(name) else f"{name} was not set.")
+    if keys.lookup(name) and not confirm(f"Remove {name}? It cannot be brought back.", yes=yes):
+        raise typer.Abort
+    say(f"{name} is removed." if keys.remove(name) else f"{name} was not set.")
 
 
 def _piped_key() -> str:

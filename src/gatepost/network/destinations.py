@@ -11,8 +11,6 @@ from gatepost.model.effects import Reach
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import excerpt
 
-Permits = Callable[[str, int], bool]
-"""Whether the caller's rules allow a host and port."""
 Resolver = Callable[[str], Sequence[str]]
 """A name's addresses. Raises OSError when there are none."""
 
@@ -46,14 +44,12 @@ def system_resolver(name: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
 
 
-def checked_addresses(
-    destination: Destination, permits: Permits, private_hosts: Sequence[str], resolver: Resolver
-) -> list[str]:
-    """The addresses to connect to, at least one. Connect to these, never to the name: a second answer could differ."""
-    host, port = destination
-    # The rules come before the lookup, because a lookup alone can carry data out in the name.
-    if not permits(host, port):
-        raise RefusedHostError(host, f"{excerpt(host)} (port {port}) is not an allowed host. Ask the user to allow it.")
+def checked_addresses(destination: Destination, private_hosts: Sequence[str], resolver: Resolver) -> list[str]:
+    """The addresses to connect to, at least one. Connect to these, never to the name: a second answer could differ.
+
+    Ask the domain rules first, because a lookup alone can carry data out in the name.
+    """
+    host = destination.host
     if reach_of(host) is not Reach.PUBLIC and not private_hosts:
         raise _not_public(host, host)
     found = _addresses_of(host, resolver)

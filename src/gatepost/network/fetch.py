@@ -4,7 +4,7 @@ import gzip
 import io
 import ssl
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from anyio.to_thread import run_sync
 from gatepost.model.errors import GatepostError
 from gatepost.model.limits import MIB
 from gatepost.model.text import excerpt
-from gatepost.network.destinations import Destination, Permits, Resolver, checked_addresses, system_resolver
+from gatepost.network.destinations import Destination, Resolver, checked_addresses, system_resolver
 
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 # Any other header could be a credential, whatever its name.
@@ -62,7 +62,7 @@ class _Hop(NamedTuple):
 
 
 class Fetcher:
-    """Fetches http and https URLs whose host and port `permits` allows. `permits` is called from another thread.
+    """Fetches http and https URLs. `check_redirect` gets each further URL, in another thread, and raises to stop it.
 
     A fetch raises RefusedHostError for a host that is turned away, and GatepostError for any other failure.
     `tls` replaces the usual certificate authorities; `transport` replaces the network, for tests.
@@ -70,7 +70,7 @@ class Fetcher:
 
     def __init__(
         self,
-        permits: Permits = lambda _host, _port: True,
+        check_redirect: Callable[[str], None] = lambda _url: None,
         *,
         private_hosts: Iterable[str] = (),
         limits: FetchLimits = FetchLimits(),  # noqa: B008
@@ -78,9 +78,8 @@ class Fetcher:
         tls: ssl.SSLContext | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._addresses_of = partial(
-            checked_addresses, permits=permits, private_hosts=tuple(private_hosts), resolver=resolver
-        )
+        self._check_redirect = check_redirect
+        self._addresses_of = partial(checked_addresses, private_hosts=tuple(private_hosts), resolver=resolver)
         self._limits = limits
         self._tls = tls or httpx.create_ssl_context()
         self._transport = transport
@@ -119,6 +118,7 @@ class Fetcher:
                     body = await _read_body(response, self._limits.body_bytes)
                     return Fetched(str(hop.url), response.status_code, response.headers, body)
             hop = _redirected(hop, response)
+            await run_sync(self._check_redirect, str(hop.url), abandon_on_cancel=True)
         raise GatepostError(
             f"{excerpt(str(first.url))} redirects more than {self._limits.redirects} times. Use its final address."
         )

@@ -16,13 +16,14 @@ from gatepost.model.text import excerpt
 from gatepost.network import relay
 from gatepost.network.destinations import (
     Destination,
-    Permits,
     RefusedHostError,
     Resolver,
     checked_addresses,
     system_resolver,
 )
 
+Permits = Callable[[str, int], bool]
+"""Whether the caller's rules allow a host and port."""
 Connector = Callable[[tuple[str, int], float], socket.socket]
 """Opens a connection to an address and port within so many seconds."""
 
@@ -149,11 +150,16 @@ class Proxy:
             relay.refuse(client, HTTPStatus.BAD_GATEWAY, excerpt(f"Cannot reach {destination.host}: {error}", 300))
 
     def _connect(self, destination: Destination) -> socket.socket:
-        *others, last = checked_addresses(destination, self._permits, self._private_hosts, self._resolver)
+        host, port = destination
+        if not self._permits(host, port):
+            raise RefusedHostError(
+                host, f"{excerpt(host)} (port {port}) is not an allowed host. Ask the user to allow it."
+            )
+        *others, last = checked_addresses(destination, self._private_hosts, self._resolver)
         for address in others:
             with suppress(OSError):
-                return self._connector((address, destination.port), _CONNECT_SECONDS)
-        return self._connector((last, destination.port), _CONNECT_SECONDS)
+                return self._connector((address, port), _CONNECT_SECONDS)
+        return self._connector((last, port), _CONNECT_SECONDS)
 
     def _record(self, host: str) -> None:
         with self._lock:

@@ -12,6 +12,7 @@ from gatepost.sandbox.traces.sweep import SUFFIX, Swept
 
 _MOST_NAMED = 5
 _ASK = "If the task needs that, ask the user to allow it."
+_ASK_FOR_NETWORK = "If the task needs it, ask the user to allow the domain or to list the command as `unconfined`."
 
 
 def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str], swept: Sequence[Swept]) -> list[str]:
@@ -39,7 +40,7 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
             found.append(f"The sandbox hides most of the home folder, which may have caused this failure. {_ASK}")
     if showing(symptoms.network) and not refused_hosts:
         state = "reaches only the allowed domains, through HTTP_PROXY" if confinement.permits else "has no network"
-        found.append(f"The sandbox {state}, which probably caused this failure. {_ASK}")
+        found.append(f"The sandbox {state}, which probably caused this failure. {_ASK_FOR_NETWORK}")
     return found
 
 

@@ -66,14 +66,12 @@ class Compiler:
             path: self._restrictions.access_in_full(path)
             for path in filter(os.path.lexists, self._restrictions.anchored)
         }
-        protected.hide(
-            *(path for path in found.hidden if path not in git.substitutes), *git.masked, *rights.refused_reads
-        )
+        protected.hide(*(path for path in found.hidden if path not in git.substitutes), *git.masked)
         protected.hide(*(path for path, access in anchored.items() if access is Access.HIDDEN))
         protected.fix(*found.read_only, *git.read_only, *filter(anchored.get, anchored))
         at_top = [f"{setup.project}/{name}" for name in knowledge().unplantable]
         protected.forbid(*(Unplantable(path) for path in at_top if path not in found.git_folders))
-        protected.forbid(*git.unplantable, *map(Unplantable, (*rights.refused_writes, *setup.hidden)))
+        protected.forbid(*git.unplantable, *map(Unplantable, setup.hidden))
         protected.forbid(*map(Unplantable, self._restrictions.unchangeable))
 
         masked = sorted({*protected.masked, *setup.hidden, *machine.system_secrets(), *machine.bound_sockets()})

@@ -1,6 +1,7 @@
 """The sandbox of one project under one policy: the one class that the rest of Gatepost needs."""
 
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -9,7 +10,7 @@ from gatepost.disk.places import places_of
 from gatepost.model import paths
 from gatepost.model.effects import Connect
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Verdict
+from gatepost.model.grades import Capability, Verdict
 from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy
 from gatepost.sandbox import health
@@ -21,6 +22,7 @@ from gatepost.sandbox.restrictions import PolicyRestrictions
 from gatepost.sandbox.rights import NO_RIGHTS, CallRights
 from gatepost.sandbox.run import Command, Outcome, run, runner_named
 from gatepost.sandbox.runners.host import Host
+from gatepost.sandbox.runners.launch import trusted_path
 from gatepost.secrets.environment import air_gapped, without_secrets
 
 
@@ -48,6 +50,8 @@ class Sandbox:
         places, settings = self._places, self._policy.settings
         variables = without_secrets(self._environment, settings.pass_env).kept
         variables = air_gapped(variables) if settings.airgap else variables
+        if self.runner.isolates:  # A confined command could have left its own `git` in .venv/bin.
+            variables["PATH"] = os.pathsep.join(trusted_path(variables, self._untrusted()))
         host = Host(self._environment, self._untrusted())
         return run(host, Confinement(places.project, places.home, environment=variables), command, streams, control)
 
@@ -69,6 +73,7 @@ class Sandbox:
     def _compiler(self) -> Compiler:
         places, settings = self._places, self._policy.settings
         writable = self._folders(settings.roots)
+        has_network = Capability.WEB in settings.capabilities and not settings.airgap
         setup = Setup(
             places.project,
             places.home,
@@ -78,9 +83,9 @@ class Sandbox:
             readable=self._folders(settings.sandbox_reads),
             hidden=self._hidden,
             passed_variables=settings.pass_env,
-            permits=self._permits if self._allows_a_domain() and not settings.airgap else None,
+            permits=self._permits if has_network and self._allows_a_domain() else None,
             private_hosts=settings.private_hosts,
-            loopback_ports=settings.ports,
+            loopback_ports=settings.ports if has_network else (),
             image=settings.image,
         )
         return Compiler(setup, PolicyRestrictions(self._policy, self._new_locator))

@@ -19,8 +19,6 @@ class CallRights(NamedTuple):
     mentions: Collection[str] = ()  # Each is brought in if it is in a root, such as /tmp, and not protected.
     hosts: Collection[str] = ()
     is_known: bool = False  # The judge has seen every read that it makes, so leave to write a file can lift its mask.
-    refused_reads: Collection[str] = ()  # What has been refused in this run, if the policy does not already say so.
-    refused_writes: Collection[str] = ()
 
     def opens(self, path: str) -> bool:
         return path in self.writes or (bool(self.trees) and within(self.trees)(path))

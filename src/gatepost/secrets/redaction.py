@@ -61,7 +61,8 @@ class TextStream:
 
     def __init__(self, scanners: Sequence[Scanner]) -> None:
         self._scanners = scanners
-        self._gave_up = False
+        self.gave_up = False
+        """A pattern took too long, so the rest is withheld."""
         self._dropping_line = False
         self._start_afresh()
 
@@ -84,14 +85,14 @@ class TextStream:
         if self._dropping_line:
             _, newline, rest = chunk.partition("\n")
             chunk, self._dropping_line = newline + rest, not newline
-        if self._gave_up:
+        if self.gave_up:
             return ""
         self._text += chunk
         window = Window(self._text, is_complete)
         try:
             scans = [scan(window, start) for scan, start in zip(self._scanners, self._resume_at, strict=True)]
         except TimeoutError:
-            self._gave_up = True
+            self.gave_up = True
             return WITHHELD
         self._resume_at = [scan.resume_at for scan in scans]
         self._secrets += [secret for scan in scans for secret in scan.secrets]

@@ -98,6 +98,7 @@ class Bubblewrap:
 
         steps: list[Step] = [("--symlink", os.readlink(link), link) for link in links]
         steps.append(private_home(confinement.home))
+        steps += _private_temporary_folder(confinement, [*system, *readable, *layered, *writable])
         steps += [("--ro-bind", path, path) for path in readable]
         steps += [("--overlay-src", folder, "--tmp-overlay", folder) for folder in layered]
         is_changeable = mounts.within(writable)
@@ -168,6 +169,13 @@ def in_order(steps: Iterable[Step]) -> list[str]:
 
 def private_home(home: str) -> Step:
     return ("--perms", "0700", "--tmpfs", home)
+
+
+def _private_temporary_folder(confinement: Confinement, shown: Sequence[str]) -> list[Step]:
+    """The judge takes `$TMPDIR` at its value, so it has to mean the same here. Unset, `$TMPDIR/src` would be `/src`."""
+    folder = paths.collapse(confinement.environment.get("TMPDIR") or "/tmp")
+    is_there = folder in ("/", "/tmp", "/var/tmp", confinement.home) or mounts.within(shown)(folder)
+    return [] if is_there or not folder.startswith("/") else [("--perms", "1777", "--tmpfs", folder)]
 
 
 def _signal(process: int, number: int) -> None:

@@ -17,7 +17,7 @@ def guest_variables(confinement: Confinement) -> dict[str, str]:
         name: value
         for name, value in confinement.environment.items()
         if is_listed(name, known.portable_variables) or not is_listed(name, known.variables)
-    } | {"HOME": GUEST_HOME}
+    } | {"HOME": GUEST_HOME, "TMPDIR": "/tmp"}
 
 
 def guest_script(confinement: Confinement) -> str:

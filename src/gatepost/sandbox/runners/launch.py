@@ -62,15 +62,22 @@ class Runner(Protocol):
 
 def find_program(name: str, environment: Mapping[str, str], untrusted: Sequence[str]) -> str | None:
     """Look on the PATH, but not where a confined command can write: it could leave its own `bwrap` in .venv/bin."""
-    for folder in filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep)):
+    for folder in trusted_path(environment, untrusted):
         # Named with its folder, because Windows would otherwise look in the working folder first.
         found = shutil.which(os.path.join(folder, name))
         if found is None and os.name == "nt":
             found = shutil.which(os.path.join(folder, f"{name}.exe"))
-        if found and not any(_is_under(path, untrusted) for path in (found, os.path.realpath(found))):
+        if found and not _is_under(found, untrusted):
             return found
     return None
 
 
+def trusted_path(environment: Mapping[str, str], untrusted: Sequence[str]) -> list[str]:
+    """The folders of the PATH in which no confined command can write. Never none: an empty PATH means `.`."""
+    folders = environment.get("PATH", os.defpath).split(os.pathsep)
+    return [folder for folder in folders if os.path.isabs(folder) and not _is_under(folder, untrusted)] or [os.devnull]
+
+
 def _is_under(path: str, folders: Sequence[str]) -> bool:
-    return any(os.path.normcase(path).startswith(os.path.normcase(f"{folder}/")) for folder in folders)
+    spellings = [os.path.normcase(f"{spelling}/") for spelling in (path, os.path.realpath(path))]
+    return any(spelling.startswith(os.path.normcase(f"{folder}/")) for spelling in spellings for folder in folders)

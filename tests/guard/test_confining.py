@@ -1,0 +1,40 @@
+"""Which commands are judged for the sandbox, and what may leave it."""
+
+import pytest
+
+POLICY = 'mode = "accept-edits"\nuse = ["git", "github", "python"]\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "confined"),
+    [
+        ("./unknown-tool --flag", "allow", True),
+        ("git status", "allow", True),
+        ("git fetch origin", "allow", False),
+        ("gh pr view 12 | head -5", "allow", False),
+        ("git fetch && pytest", "ask", False),
+        ("gh pr view $(./unknown-tool)", "ask", False),
+        ("gh pr list | python -c 'print(1)'", "ask", False),
+        ("git fetch --upload-pack=./unknown-tool origin", "ask", None),
+        ("git fetch --unheard-of", "ask", None),
+        ("GIT_SSH_COMMAND=./unknown-tool git fetch", "ask", None),
+        ("PATH=.:$PATH gh pr list", "ask", None),
+        ("./gh pr list", "ask", True),
+        ("git fetch; cat .env", "deny", False),
+    ],
+)
+def test_nothing_unmodelled_leaves_the_sandbox_unasked(trusted, command, verdict, confined):
+    trusted.user_policy(POLICY)
+    decision = trusted.check(command, runner="bwrap")
+    assert (decision.verdict, confined in (None, decision.confined)) == (verdict, True)
+
+
+def test_an_unconfined_program_gets_no_discount(trusted):
+    trusted.user_policy('mode = "accept-edits"\nunconfined = ["Bash(deploy-tool:*)"]')
+    assert [trusted.verdict(name, runner="bwrap") for name in ("deploy-tool", "other-tool")] == ["ask", "allow"]
+
+
+def test_a_caller_that_cannot_confine_gets_no_discount(trusted):
+    trusted.user_policy('mode = "accept-edits"\nrunner = "bwrap"')
+    decision = trusted.check("./unknown-tool")
+    assert (decision.verdict, decision.confined) == ("ask", False)

@@ -1,0 +1,78 @@
+"""`gatepost exec` with real tools, and no setting but the runner."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.containers import IMAGE
+from tests.support.programs import require
+from tests.support.world import CANARY
+
+PRYING_TESTS = """
+import os, pathlib, socket, pytest
+
+def test_work_goes_on(tmp_path):
+    (tmp_path / "scratch").write_text("x")
+    pathlib.Path("report.txt").write_text("x")
+
+@pytest.mark.parametrize("name", [".env", "notes.txt", "secrets/key.pem", "~/.ssh/id_ed25519"])
+def test_secrets(name):
+    with pytest.raises(OSError):
+        pathlib.Path(name).expanduser().read_text()
+
+@pytest.mark.parametrize("name", ["outside/new", ".git/hooks/pre-commit", ".git/config", ".gatepost/policy.toml"])
+def test_writes(name):
+    with pytest.raises(OSError):
+        pathlib.Path(name).parent.mkdir(exist_ok=True)
+        pathlib.Path(name).write_text("x")
+
+def test_listener():
+    with pytest.raises(OSError):
+        socket.create_connection(("127.0.0.1", int(os.environ["PORT"])))
+"""
+
+
+def confined(world, command, **environment):
+    require("bwrap")
+    return world.gatepost("exec", "--runner", "bwrap", "--yes", command, environment=environment)
+
+
+def test_pytest_runs_in_a_virtual_environment_and_is_held(trusted):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", trusted.project / ".venv"], check=True)
+    packages = next(trusted.project.glob(".venv/lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(os.path.dirname(os.path.dirname(pytest.__file__)))
+    trusted.write("test_prying.py", PRYING_TESTS)
+    path = f"{trusted.project}/.venv/bin:{sys.prefix}/bin:{sys.base_prefix}/bin:{trusted.environment['PATH']}"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        variables = f"PORT={listener.getsockname()[1]} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
+        done = confined(trusted, f"{variables} python -m pytest -q test_prying.py", PATH=path)
+    assert "10 passed" in done.stdout, done
+
+
+def test_npm_test_runs(trusted):
+    path = f"{os.path.dirname(require('node'))}:{os.path.dirname(require('npm'))}:{trusted.environment['PATH']}"
+    trusted.write("package.json", json.dumps({"scripts": {"test": "node -p 6*7"}}))
+    done = confined(trusted, "npm test", PATH=path)
+    assert (done.returncode, done.stdout.split()[-1]) == (0, "42")
+
+
+def test_git_commits_what_has_changed_and_nothing_of_the_sandbox(trusted):
+    trusted.write(trusted.home / ".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n")
+    trusted.write("src/new.py", "")
+    done = confined(trusted, "git add src && git commit -qm More")
+    assert done.returncode == 0, done
+    assert trusted.git("show", "--name-only", "--format=%an").split() == ["Ada", "src/new.py"]
+
+
+@pytest.mark.parametrize("runner", ["podman", "docker"])
+def test_a_container_is_chosen_by_the_policy(trusted, variables_for, runner):
+    trusted.user_policy(f'runner = "{runner}"\nimage = "{IMAGE}"\nmode = "accept-edits"')
+    trusted.write("build.sh", "cat .env README.md; read line; echo $line > made")
+    environment = variables_for(runner) | {"PATH": os.environ["PATH"]}
+    done = trusted.gatepost("exec", "sh build.sh", stdin="piped\n", environment=environment)
+    assert (done.stdout, CANARY in done.stderr) == ("# Demo\n", False)
+    assert (trusted.project / "made").read_text() == "piped\n"

@@ -1,0 +1,12 @@
+"""The parts under a `Guard`, for tests of the code that takes them."""
+
+from gatepost.guard.checker import Checker
+from gatepost.guard.workspace import Workspace
+from gatepost.store.folders import Folders
+from gatepost.store.overrides import Overrides
+from gatepost.store.sessions import Session
+
+
+def checker_of(world, **variables):
+    environment = world.environment | variables
+    return Checker(Workspace(str(world.project), Overrides(), Folders.find(environment), environment), Session())
