@@ -32,7 +32,7 @@ class _Filter(NamedTuple):
     tool: str
     text: str
 
-    def __call__(self, entry: Entry) -> bool:
+    def admits(self, entry: Entry) -> bool:
         return (
             self.project in (None, entry.project)
             and (not self.verdicts or entry.verdict in self.verdicts)
@@ -68,16 +68,16 @@ def log(
         say(audit.path)
         return
     wanted = _Filter(None if everywhere else workspace.project, verdicts or [], session, agent, tool, grep)
-    start = _moment(since)
+    start = moment(since)
     with AuditReader(audit) as reader:
         entries = reader.newest_first("" if everywhere else json.dumps(workspace.project))
         recent = takewhile(lambda entry: entry.time >= start, entries)
-        shown = list(islice(filter(wanted, recent), min(limit, 10**9) or None))
+        shown = list(islice(filter(wanted.admits, recent), min(limit, 10**9) or None))
         if not shown and not follow and not as_json:
             say("Nothing in the log matches." + ("" if everywhere else " --all looks in every project."), error=True)
         _print(reversed(shown), everywhere, as_json)
         if follow:
-            _print(filter(wanted, reader.follow()), everywhere, as_json)
+            _print(filter(wanted.admits, reader.follow()), everywhere, as_json)
 
 
 def _print(entries: Iterable[Entry], with_project: bool, as_json: bool) -> None:
@@ -112,7 +112,7 @@ def report(
     Example: gatepost report --since 1h --json
     """
     workspace = options.open_workspace()
-    found = report_on(AuditLog(workspace.folders.state), workspace.project, session, _moment(since))
+    found = report_on(AuditLog(workspace.folders.state), workspace.project, session, moment(since))
     if found is None and session:
         raise GatepostError(f"The log has no calls of the session {excerpt(session)}. See `gatepost log --all`.")
     if as_json:
@@ -154,7 +154,7 @@ def _show(found: Report, *, error: bool) -> None:
         say("allow = [\n", *rules, "]", error=error)
 
 
-def _moment(text: str | None) -> str:
+def moment(text: str | None) -> str:
     """A time as the log writes it. A date or time with no zone is local."""
     if text is None:
         return ""
@@ -166,8 +166,8 @@ def _moment(text: str | None) -> str:
         raise GatepostError(f"`{excerpt(text)}` is not a time. Write 30m, 2h, 7d or 2031-05-04T09:30.") from None
 
 
-def _local(moment: str) -> str:
+def _local(when: str) -> str:
     try:
-        return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}"
+        return f"{datetime.fromisoformat(when).astimezone():%Y-%m-%d %H:%M:%S}"
     except (ValueError, OverflowError):
-        return excerpt(moment, 19)
+        return excerpt(when, 19)

@@ -1,22 +1,35 @@
 """`gatepost trust` and `untrust`."""
 
+import os
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from gatepost.cli import options
-from gatepost.cli.terminal import confirm, say, say_json
-from gatepost.guard.trusting import report
+from gatepost.cli.terminal import confirm, say, say_json, warn
+from gatepost.disk.places import real
+from gatepost.disk.projects import find_project
+from gatepost.guard.inventory import inventory
+from gatepost.guard.workspace import Workspace
+from gatepost.model.errors import GatepostError
+from gatepost.model.items import Item, Kind
+from gatepost.model.text import printable
 from gatepost.store.folders import Folders
+from gatepost.store.showing import shown_lines
 from gatepost.store.survey import survey
 from gatepost.store.trust import Trust, TrustStore
 
 Folder = Annotated[str | None, typer.Argument(help="The project's top folder. By default, the one around this folder.")]
 
+_DIFF_COLOURS = {"    +": "green", "    -": "red"}
+
 
 def trust(
     folder: Folder = None,
     list_all: Annotated[bool, typer.Option("--list", help="List the folders that were decided on.")] = False,
+    show: Annotated[bool, typer.Option("--show", help="Only show. Exits with 1 unless all is approved.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Show every file whole, approved ones too.")] = False,
     yes: options.Yes = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -28,14 +41,15 @@ def trust(
         _list(as_json)
         return
     workspace = options.open_workspace(folder=folder)
-    items = survey(workspace.project, workspace.folders.home)
-    say((workspace.project, "bold"), error=as_json)
-    say(report(workspace, items), error=as_json)
-    if not confirm("Trust this folder?", yes=yes):
-        say("Nothing was changed.", error=as_json)
+    items = _surveyed(workspace)
+    if not (as_json and show):
+        _show(workspace, items, full=full, error=as_json)
+    if not show:
+        _settle(workspace, items, yes=yes, error=as_json)
+    if as_json:
+        say_json(_as_json(workspace, items))
+    if not _is_approved(workspace, items):
         raise typer.Exit(1)
-    workspace.trust.trust(workspace.main_worktree, items)
-    say(("Trusted ", "green"), workspace.main_worktree, error=as_json)
 
 
 def ask_about(folder: str | None, *, yes: bool) -> bool:
@@ -44,17 +58,65 @@ def ask_about(folder: str | None, *, yes: bool) -> bool:
     A no to a folder that was never decided on is stored. Raises GatepostError with no terminal and no `yes`.
     """
     workspace = options.open_workspace(folder=folder)
-    store, project = workspace.trust, workspace.main_worktree
-    store.require_trustable(project)
-    items, record = survey(workspace.project, workspace.folders.home), store.record(project)
-    if record.state is Trust.TRUSTED and not record.unpinned(items):
+    store, project, items = workspace.trust, workspace.main_worktree, _surveyed(workspace)
+    if _is_approved(workspace, items):
         return True
-    say((workspace.project, "bold"), "\n", report(workspace, items), error=True)
+    _show(workspace, items, full=False, error=True)
     if agreed := confirm("Trust this folder?", yes=yes):
         store.trust(project, items)
-    elif record.state is Trust.UNKNOWN:
+    elif store.record(project).state is Trust.UNKNOWN:
         store.revoke(project)
     return agreed
+
+
+def _surveyed(workspace: Workspace) -> tuple[Item, ...]:
+    workspace.trust.require_trustable(workspace.main_worktree)
+    items = survey(workspace.project, workspace.folders.home)
+    workspace.require_valid(items)
+    return items
+
+
+def _is_approved(workspace: Workspace, items: Sequence[Item]) -> bool:
+    record = workspace.trust.record(workspace.main_worktree)
+    return record.state is Trust.TRUSTED and not record.unpinned(items)
+
+
+def _show(workspace: Workspace, items: Sequence[Item], *, full: bool, error: bool) -> None:
+    parts, in_diff = [(printable(workspace.project), "bold")], False
+    for line in inventory(workspace, items, full=full):
+        if line.startswith(" "):
+            parts.append((f"\n{line}", _DIFF_COLOURS.get(line[:5], "") if in_diff else ""))
+        else:
+            parts.append((f"\n{line}", "cyan"))
+            in_diff = line.endswith(" (changed)")
+    say(*parts, error=error)
+
+
+def _settle(workspace: Workspace, items: Sequence[Item], *, yes: bool, error: bool) -> None:
+    project = workspace.main_worktree
+    has_lost_policy = workspace.trust.record(project).lost_policies(items)
+    if (_is_approved(workspace, items) and not has_lost_policy) or confirm("Trust this folder?", yes=yes):
+        workspace.trust.trust(project, items)
+        say(("Trusted ", "green"), printable(project), error=error)
+        if (around := find_project(workspace.project)) != workspace.project:
+            warn(f"this folder lies in the project {printable(around)}, whose trust is another matter.")
+    else:
+        say("Nothing was changed.", error=error)
+        raise typer.Exit(1)
+
+
+def _as_json(workspace: Workspace, items: Sequence[Item]) -> dict[str, object]:
+    record = workspace.trust.record(workspace.main_worktree)
+    listed = [
+        {
+            "name": item.name,
+            "kind": item.kind.name.lower(),
+            "approved": None if item.kind is Kind.INSTRUCTIONS else record.has_pinned(item),
+            "lines": shown_lines(item),
+        }
+        for item in items
+    ]
+    return {"path": record.path, "state": record.state, "items": listed}
 
 
 def _list(as_json: bool) -> None:
@@ -63,13 +125,27 @@ def _list(as_json: bool) -> None:
         say_json([{"path": record.path, "state": record.state, "pinned": list(record.pins)} for record in records])
         return
     for record in records:
-        say(f"{record.state:<9}{record.path}")
+        say(f"{record.state:<9}{printable(record.path)}", ("" if os.path.isdir(record.path) else " (gone)", "dim"))
     if not records:
         say("No folder is trusted yet. Run `gatepost trust` in a project.")
 
 
-def untrust(folder: Folder = None, yes: options.Yes = False) -> None:
-    """Stop trusting a folder. Running sessions notice at their next call."""
-    workspace = options.open_workspace(folder=folder)
-    workspace.trust.revoke(workspace.main_worktree)
-    say(f"{workspace.main_worktree} is no longer trusted.")
+def untrust(
+    folder: Folder = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Store no refusal, so that it is asked about anew.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
+) -> None:
+    """Stop trusting a folder. Running sessions notice at their next call.
+
+    Example: gatepost untrust ~/work/app
+    """
+    store = TrustStore(Folders.find())
+    if folder is None or os.path.isdir(folder):
+        project = options.open_workspace(folder=folder).main_worktree
+    elif store.record(project := real(os.path.abspath(folder))).state is Trust.UNKNOWN:
+        raise GatepostError(f"{folder} is not a folder, and was never trusted. See `gatepost trust --list`.")
+    was_trusted = store.record(project).state is Trust.TRUSTED
+    (store.forget if forget else store.revoke)(project)
+    say(printable(project), " is no longer trusted." if was_trusted else " was not trusted, and is not now.")
+    if store.record(around := find_project(project)).state is Trust.TRUSTED:
+        warn(f"the project around it, {printable(around)}, is still trusted.")

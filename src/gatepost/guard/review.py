@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.guard.examples import run_examples
+from gatepost.guard.flaws import flaws_in
 from gatepost.guard.workspace import Workspace
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer
 from gatepost.policy.document import Document
 from gatepost.policy.layers import merge
-from gatepost.store.sources import LOCAL_POLICY, PROJECT_POLICY
+from gatepost.store.overrides import injections
+from gatepost.store.sources import POLICY_LAYERS
 
 
 class Problem(NamedTuple):
     kind: str
-    """invalid, example, junk, duplicate, shadowed or broad."""
+    """invalid or example, which are errors; or the kind of a `Flaw`."""
     message: str
     """It starts with the file and the line."""
 
@@ -44,10 +46,15 @@ def review(workspace: Workspace, files: Sequence[str] = (), packs: Sequence[str]
             documents.append(document)
         except GatepostError as error:
             problems.append(Problem("invalid", str(error)))
+    if not (files or packs or problems):
+        try:
+            workspace.engine()
+        except GatepostError as error:
+            problems.append(Problem("invalid", str(error)))
     for document in documents:
         problems += _problems(workspace, document, [] if files or packs else documents)
     rules, examples = sum(len(each.rules) for each in documents), sum(len(each.examples) for each in documents)
-    return Review(tuple(each.source for each in documents), rules, examples, tuple(problems))
+    return Review(tuple(each.source for each in documents), rules, examples, tuple(dict.fromkeys(problems)))
 
 
 def _given(files: Sequence[str]) -> Iterator[tuple[str, Layer, str]]:
@@ -58,11 +65,11 @@ def _given(files: Sequence[str]) -> Iterator[tuple[str, Layer, str]]:
 
 
 def _layers(workspace: Workspace) -> list[tuple[str, Layer, str]]:
-    folders = workspace.folders
+    folders, injected = workspace.folders, injections(workspace.overrides, workspace.environment)
     places = [
         (folders.user_policy, Layer.USER, folders.user_policy),
-        (f"{workspace.project}/{PROJECT_POLICY}", Layer.PROJECT, PROJECT_POLICY),
-        (f"{workspace.project}/{LOCAL_POLICY}", Layer.LOCAL, LOCAL_POLICY),
+        *((f"{workspace.project}/{name}", layer, name) for name, layer in POLICY_LAYERS.items()),
+        *((each.file, Layer.INJECTED, each.source) for each in injected if each.file),
         (folders.managed_policy, Layer.MANAGED, folders.managed_policy),
     ]
     return [place for place in places if os.path.lexists(place[0])]
@@ -72,10 +79,11 @@ def _problems(workspace: Workspace, document: Document, layers: Sequence[Documen
     problems = [Problem("junk", warning) for warning in document.warnings]
     beneath = [each for each in layers if (each.layer, document.layer) == (Layer.PROJECT, Layer.LOCAL)]
     try:
-        merge([each for own in (document, *layers) for each in workspace.loader.with_packs(own)])
+        policy = merge([each for own in layers or [document] for each in workspace.loader.with_packs(own)])
         outcomes = run_examples(workspace, document, beneath) if document.examples else []
     except GatepostError as error:
         return [*problems, Problem("invalid", str(error))]
+    problems += [Problem(flaw.kind, str(flaw)) for flaw in flaws_in(document, policy)]
     for outcome in outcomes:
         if not outcome.passed:
             line = f":{outcome.example.line}" if outcome.example.line else ""

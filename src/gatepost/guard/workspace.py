@@ -10,14 +10,14 @@ from gatepost.guard.engine import Engine, Site
 from gatepost.lowering.programs.catalog import Catalog, SpecText
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
-from gatepost.model.items import Kind
+from gatepost.model.items import Item, Kind
 from gatepost.policy.document import Document
 from gatepost.policy.layers import merge
 from gatepost.store.clearance import Clearance
 from gatepost.store.folders import Folders
 from gatepost.store.loading import Loader
 from gatepost.store.overrides import Overrides, environment_document, injections
-from gatepost.store.sources import Sources, read_sources
+from gatepost.store.sources import POLICY_LAYERS, Sources, read_sources
 from gatepost.store.tables import Tables, decode
 from gatepost.store.trust import Record, TrustStore
 
@@ -77,6 +77,14 @@ class Workspace:
         """The project as if it were trusted, for trying a policy out. No real call may be judged on it."""
         return self._site(self.sources(), Clearance(Record(self.main_worktree), for_this_run=True), self._worktrees)
 
+    def require_valid(self, items: Sequence[Item]) -> None:
+        """Raises GatepostError for a shipped policy or spec that would deny every call once it was pinned."""
+        for item in items:
+            if item.kind is Kind.POLICY:
+                path = f"{self.project}/{item.name}"
+                self.loader.with_packs(self.loader.parse(item.content, path, POLICY_LAYERS[item.name], item.name))
+        self._catalog([item for item in items if item.kind is Kind.SPEC], ())
+
     def editor(self) -> "PolicyEditor":
         from gatepost.store.editing import PolicyEditor
 
@@ -91,6 +99,7 @@ class Workspace:
         return _Loaded(made_from, site, documents, flags, {})
 
     def _site(self, sources: Sources, clearance: Clearance, trees: tuple[str, ...]) -> Site:
+        approved_specs = [item for item in sources.shipped if item.kind is Kind.SPEC and clearance.covers(item)]
         return Site(
             self.project,
             trees,
@@ -99,14 +108,14 @@ class Workspace:
             temporary_folders(self.environment, only_usual=not self.overrides.from_env),
             self._rules_files,
             self._tables,
-            self._catalog(sources, clearance),
+            self._catalog(approved_specs, sources.user_specs),
             clearance,
         )
 
-    def _catalog(self, sources: Sources, clearance: Clearance) -> Catalog:
+    def _catalog(self, shipped: Sequence[Item], users: Sequence[Item]) -> Catalog:
         """The user's own spec of a program beats a project's."""
-        items = [(item, item.name) for item in sources.shipped if item.kind is Kind.SPEC and clearance.covers(item)]
-        items += [(item, f"{self.folders.config}/{item.name}") for item in sources.user_specs]
+        items = [(item, item.name) for item in shipped]
+        items += [(item, f"{self.folders.config}/{item.name}") for item in users]
         extra = {paths.base_name(name)[:-5]: SpecText(decode(item.content, name), name) for item, name in items}
         catalog = Catalog(load_table=self._tables.shipped, extra=extra)
         catalog.check()

@@ -15,6 +15,7 @@ class Kind(Enum):
     SETTING = "setting"
     TOOL = "tool"
     SKILL = "skill"
+    COMMAND = "slash command"
     AGENT = "agent"
     TASK = "task"
     GIT_HOOK = "git hook"

@@ -9,14 +9,23 @@ from gatepost.disk.content import read_bytes
 from gatepost.model.errors import GatepostError
 
 _LOCK_SECONDS = 60
+_DRAFT = ".draft"
 
 
-def update(path: str, change: Callable[[bytes | None], bytes], *, limit: int, lock: str | None = None) -> None:
-    """Lock, read again, change and replace. If `change` raises, the file stays as it is."""
+def update(
+    path: str, change: Callable[[bytes | None], bytes], *, limit: int, lock: str | None = None, shared: bool = False
+) -> None:
+    """Lock, read again, change and replace. If `change` raises, the file stays as it is.
+
+    A `shared` file is part of a project, and is made as any other file there would be.
+    """
     try:
-        make_private_folder(os.path.dirname(path))
+        if not shared:
+            make_private_folder(os.path.dirname(path))
         with locked(lock or f"{path}.lock"):
-            replace(path, change(read_bytes(path, limit)))
+            content = change(read_bytes(path, limit))
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            replace(path, content, 0o666 if shared else 0o600)
     except OSError as error:
         raise GatepostError(f"{path} could not be written: {error.strerror}. It is unchanged.") from error
 
@@ -56,18 +65,38 @@ def make_private_folder(path: str) -> None:
         os.makedirs(path, mode=0o700, exist_ok=True)
 
 
-def replace(path: str, content: bytes) -> None:
-    """Write beside the file, sync and rename. An existing file keeps its mode; a new one is for its owner alone."""
+def remove_drafts(path: str) -> None:
+    """Clears away what killed writers have left beside a file. The caller holds its lock."""
+    folder, name = os.path.split(os.path.realpath(path))
+    with suppress(OSError):
+        for each in os.listdir(folder):
+            if each.startswith(f"{name}.") and each.endswith(_DRAFT):
+                os.unlink(os.path.join(folder, each))
+
+
+def replace(path: str, content: bytes, mode: int = 0o600) -> None:
+    """Write beside the file, sync and rename. An existing file keeps its mode; `mode` is for a new one."""
     path = os.path.realpath(path)  # A link into someone's dotfiles stays a link.
-    draft = f"{path}.{os.urandom(6).hex()}.tmp"
+    draft = f"{path}.{os.urandom(6).hex()}{_DRAFT}"
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if os.path.exists(path):
-            os.chmod(draft, os.stat(path).st_mode)
         os.replace(draft, path)
     finally:
         if os.path.exists(draft):
             os.unlink(draft)
+    _sync_folder(os.path.dirname(path))
+
+
+def _sync_folder(folder: str) -> None:
+    """Without this a power cut could bring back a trust that was revoked. Not every system can do it."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

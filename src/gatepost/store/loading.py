@@ -14,15 +14,24 @@ from gatepost.store.clearance import Clearance
 from gatepost.store.folders import Folders
 from gatepost.store.lines import Lines
 from gatepost.store.overrides import Injection
-from gatepost.store.sources import LOCAL_POLICY, PROJECT_POLICY, Sources
+from gatepost.store.sources import POLICY_LAYERS, Sources
 from gatepost.store.tables import PACKAGE, Tables, parse_json
 from gatepost.store.trust import TrustStore
 
 _PACKS = f"{PACKAGE}/policy/packs"
+_ONLY_SEEM_STRICTER = ("runner", "redact", "max_time")
+"""A sandbox spares prompts, a pattern can blank a prompt or the log, and a time limit replaces the default one."""
 
 
 def pack_names() -> list[str]:
     return sorted(name.removesuffix(".toml") for name in os.listdir(_PACKS) if name.endswith(".toml"))
+
+
+def _inert(document: Document) -> Document:
+    """What is left of a policy that no one has approved. It may restrict, but not speak to the agent."""
+    rules = tuple(each._replace(rule=each.rule._replace(reason="")) for each in document.rules)
+    settings = {key: value for key, value in document.settings.items() if key not in _ONLY_SEEM_STRICTER}
+    return document._replace(rules=rules, settings=settings, only_tightens=True)
 
 
 class Loader:
@@ -38,10 +47,9 @@ class Loader:
             (sources.managed, folders.managed_policy, Layer.MANAGED),
         ]
         found = [self.parse(content, path, layer) for content, path, layer in own if content is not None]
-        found += self._of_project(sources, clearance)
         files = iter(sources.injected)
         found += [self.injected(each, next(files) if each.file else None) for each in injections]
-        return [each for document in found for each in self.with_packs(document)]
+        return [*(each for own in found for each in self.with_packs(own)), *self._of_project(sources, clearance)]
 
     def parse(self, content: bytes, path: str, layer: Layer, source: str = "") -> Document:
         source = source or path
@@ -60,18 +68,20 @@ class Loader:
     def _of_project(self, sources: Sources, clearance: Clearance) -> Iterator[Document]:
         """What is not pinned can only tighten, and the version that last was goes on restricting."""
         present = {item.name: item for item in sources.shipped}
-        for name, layer in ((PROJECT_POLICY, Layer.PROJECT), (LOCAL_POLICY, Layer.LOCAL)):
+        for name, layer in POLICY_LAYERS.items():
             path = f"{self.anchors.project}/{name}"
             if item := present.get(name):
                 document = self.parse(item.content, path, layer, name)
                 if clearance.covers(item):
-                    yield document
+                    yield from self.with_packs(document)
                     continue
                 warning = f"{name} is new or changed, so it can only tighten. `gatepost trust` shows it and pins it."
-                yield document._replace(only_tightens=True, warnings=(warning,))
+                yield from map(_inert, self.with_packs(document._replace(warnings=(warning,))))
             if approved := TrustStore(self._folders).approved_content(clearance.record, name):
                 document = self.parse(approved, f"{path} as approved", layer, f"the last approved {name}")
-                yield document._replace(only_tightens=True, warnings=())
+                gone = () if item else (f"{name} is gone, but its restrictions hold until `gatepost trust` is run.",)
+                last = self.with_packs(document._replace(only_tightens=True, warnings=gone))
+                yield from last if clearance.is_trusted else map(_inert, last)
 
     def with_packs(self, document: Document) -> list[Document]:
         """A pack's rules and settings belong to the layer that uses it, and the document's own settings beat them."""

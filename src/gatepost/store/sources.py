@@ -7,11 +7,13 @@ from typing import NamedTuple
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer
 from gatepost.model.items import Item, Kind
 from gatepost.store.folders import Folders
 
 PROJECT_POLICY = ".gatepost/policy.toml"
 LOCAL_POLICY = ".gatepost/policy.local.toml"
+POLICY_LAYERS = {PROJECT_POLICY: Layer.PROJECT, LOCAL_POLICY: Layer.LOCAL}
 PROJECT_SPECS = ".gatepost/specs"
 _MOST_SPECS = 200
 
@@ -40,7 +42,7 @@ def read_sources(project: str, folders: Folders, trust_file: str, injected_files
 def gatepost_items(project: str) -> tuple[Item, ...]:
     if not os.access(f"{project}/.gatepost", os.F_OK):
         return ()
-    policies = ((name, _optional(f"{project}/{name}")) for name in (PROJECT_POLICY, LOCAL_POLICY))
+    policies = ((name, _optional(f"{project}/{name}")) for name in POLICY_LAYERS)
     found = [Item(name, Kind.POLICY, content) for name, content in policies if content is not None]
     return (*found, *_specs(project, PROJECT_SPECS))
 
@@ -71,15 +73,18 @@ def _managed(path: str) -> bytes | None:
     """A managed policy that an ordinary user could have written binds no one, and may be a forgery."""
     content = _optional(path)
     if content is not None and os.name == "posix":
-        for start in (path, os.path.realpath(path)):
-            _require_only_root_can_write(path, start)
+        _require_only_root_can_write(path, path)
     return content
 
 
 def _require_only_root_can_write(policy: str, path: str) -> None:
-    status = os.stat(path)
+    """The same goes for each folder above the file, and for each place that a link on the way leads to."""
+    status = os.lstat(path)
+    if is_link := stat.S_ISLNK(status.st_mode):
+        _require_only_root_can_write(policy, paths.join(paths.parent(path), os.readlink(path)).rstrip("/") or "/")
     is_shared_safely = stat.S_ISDIR(status.st_mode) and status.st_mode & stat.S_ISVTX and path != paths.parent(policy)
-    writers = stat.S_IWOTH | (stat.S_IWGRP if status.st_gid else 0)
+    # Root's group is no safer than another: containers put users in it, and its bits stand for an access list's too.
+    writers = 0 if is_link else stat.S_IWOTH | stat.S_IWGRP
     if status.st_uid != 0 or (status.st_mode & writers and not is_shared_safely):
         raise GatepostError(
             f"The managed policy {policy} cannot be relied on, because someone other than root can write {path}. "

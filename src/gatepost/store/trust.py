@@ -12,6 +12,7 @@ from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
 from gatepost.store.digests import digest
 from gatepost.store.folders import Folders
+from gatepost.store.sources import POLICY_LAYERS
 
 VERSION = 1
 _DIGESTS_KEPT = 200
@@ -38,6 +39,11 @@ class Record(NamedTuple):
         """Those that the user would have to approve."""
         return [item for item in items if item.kind is not Kind.INSTRUCTIONS and not self.has_pinned(item)]
 
+    def lost_policies(self, items: Iterable[Item]) -> list[str]:
+        """The policy files that were there when the folder was last approved, and are not among these."""
+        names = {item.name for item in items}
+        return [name for name in POLICY_LAYERS if name in self.latest and name not in names]
+
 
 class TrustStore:
     """A project is named by the real path of its main worktree."""
@@ -59,7 +65,8 @@ class TrustStore:
     def records(self) -> list[Record]:
         names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
         files = [f"{self._folder}/{name}" for name in names if name.endswith(".json")]
-        return sorted(_parse(read_bytes(file, limits.PAYLOAD_BYTES) or b"", file) for file in files)
+        found = (_parse(read_bytes(file, limits.PAYLOAD_BYTES) or b"", file) for file in files)
+        return sorted((each for each in found if each.state is not Trust.UNKNOWN), key=lambda each: each.path)
 
     def holds(self, path: str) -> bool:
         """Whether the path lies in some trusted project."""
@@ -70,7 +77,7 @@ class TrustStore:
         return False
 
     def approved_content(self, record: Record, name: str) -> bytes | None:
-        """The item as it was when last approved."""
+        """A policy file as it was when last approved."""
         if name not in record.latest:
             return None
         path = f"{self._folder}/content/{record.latest[name]}"
@@ -78,6 +85,13 @@ class TrustStore:
         if content is None or digest(content) != record.latest[name]:
             raise GatepostError(f"{path}, the approved copy of {name}, is lost or changed. Run `gatepost trust` again.")
         return content
+
+    def approved_lines(self, record: Record, name: str) -> list[str] | None:
+        """An item as it was shown when last approved, if that is still known."""
+        if name not in record.latest:
+            return None
+        shown = read_bytes(f"{self._folder}/shown/{record.latest[name]}", limits.PAYLOAD_BYTES)
+        return None if shown is None else shown.decode("utf-8", "replace").splitlines()
 
     def require_trustable(self, project: str) -> None:
         if paths.is_inside(self._home, project):
@@ -97,15 +111,24 @@ class TrustStore:
     def revoke(self, project: str, state: Trust = Trust.REFUSED) -> None:
         self._update(project, lambda record: record._replace(state=state, pins={}))
 
-    def _keep(self, items: Iterable[Item]) -> dict[str, str]:
-        from gatepost.store import files
+    def forget(self, project: str) -> None:
+        """As if the folder had never been seen: even its last approved restrictions go."""
+        self._update(project, lambda record: Record(project))
 
-        pinned = [item for item in items if item.kind is not Kind.INSTRUCTIONS]
-        for item in pinned:
-            path = f"{self._folder}/content/{digest(item.content)}"
-            if read_bytes(path, limits.PAYLOAD_BYTES) != item.content:
-                files.put(path, item.content)
-        return {item.name: digest(item.content) for item in pinned}
+    def _keep(self, items: Iterable[Item]) -> dict[str, str]:
+        """A policy is kept whole, to go on restricting. For later diffs all is kept as shown, and so without keys."""
+        from gatepost.store import files
+        from gatepost.store.showing import shown_lines
+
+        latest = {}
+        for item in (item for item in items if item.kind is not Kind.INSTRUCTIONS):
+            pin = latest[item.name] = digest(item.content)
+            whole, shown = f"{self._folder}/content/{pin}", f"{self._folder}/shown/{pin}"
+            if item.kind is Kind.POLICY and read_bytes(whole, limits.PAYLOAD_BYTES) != item.content:
+                files.put(whole, item.content)
+            if len(item.content) <= limits.POLICY_BYTES and not os.path.exists(shown):
+                files.put(shown, "\n".join(shown_lines(item)).encode())
+        return latest
 
     def _update(self, project: str, change: Callable[[Record], Record]) -> None:
         from gatepost.store import files

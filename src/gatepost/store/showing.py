@@ -1,0 +1,54 @@
+"""Turns what a folder ships into lines for a person to read, with its keys hidden but none of its commands."""
+
+import re
+
+from gatepost.model.items import Item, Kind
+from gatepost.model.text import printable
+from gatepost.model.variables import looks_secret
+from gatepost.secrets.redaction import REDACTED, Redactor
+
+_KEY = r"(?:(?!\.{0,2}/|~/)[\w.+/=%~:@!#^*,-]{4,}+|[A-Za-z0-9+/=]{60,}+)"
+"""One word that means nothing to a shell and is no path. Only that is ever hidden."""
+_LABELLED = (
+    r"""(?<![\w-])(?=(?P<flag>--)?(?P<label>[\w-]{1,80}+)(?:"?(?:=| = |: ?)|(?(flag)(?: |",\s{1,3})|(?!)))"""
+    rf"""["']?(?:Bearer |Basic )?(?P<key>{_KEY})(?:["'\s]|$))"""
+)
+
+
+def shown_lines(item: Item) -> list[str]:
+    """Without blank lines and long runs of spaces, which could push the rest out of sight."""
+    content = item.content.replace(b"\0", b"\n") if item.kind is Kind.GIT_CONFIG else item.content
+    if b"\0" in content[:80].partition(b"\n")[0]:
+        return [f"<{len(content):,} bytes that are not UTF-8 text, and cannot be shown>"]
+    lines = (line.rstrip(" \t\r").expandtabs(4) for line in _masked(content.decode("utf-8-sig", "backslashreplace")))
+    return [printable(re.sub(" {25,}", " " * 24, line)) for line in lines if line]
+
+
+def _masked(text: str) -> list[str]:
+    return _without_labelled_keys(_without_known_keys(text.replace(REDACTED, REDACTED.lower()))).split("\n")
+
+
+def _without_labelled_keys(text: str) -> str:
+    """Whatever is given to a name such as `API_KEY` or `--password`, however little it looks like a key."""
+    pieces, at = [], 0
+    for found in re.finditer(_LABELLED, text):
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", found["label"])
+        if found.start() >= at and looks_secret(name) and found["key"] not in ("true", "false", "null"):
+            pieces += [text[at : found.start("key")], REDACTED]
+            at = found.end("key")
+    return "".join(pieces) + text[at:]
+
+
+def _without_known_keys(text: str) -> str:
+    """The redactor would also hide the command in `TOKEN="$(…)"`, so each thing that it took out is looked at again."""
+    first, *others = Redactor().redact(text).split(REDACTED)
+    pieces, at = [first], len(first)
+    for number, kept in enumerate(others, start=1):
+        end = len(text) - len(kept) if number == len(others) else text.find(kept, at + 1)
+        if end < at:
+            break
+        taken = text[at:end]
+        is_command = re.fullmatch(r"\w=[ \t]", text[max(0, at - 3) : at])  # As in `TOKEN= deploy`.
+        pieces += [taken if is_command else re.sub(rf"(?m)(?:^|(?<=\\n)){_KEY}(?=\r?$|\\n)", REDACTED, taken), kept]
+        at = end + len(kept)
+    return "".join(pieces) + text[at:]
