@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import tomlkit
 import typer
 
-from gatepost.cli import importing
 from gatepost.cli.terminal import confirm, say
 from gatepost.guard.workspace import Workspace
 from gatepost.hosts.wiring.values import Host
@@ -23,6 +22,8 @@ def check_packs(workspace: Workspace, packs: Sequence[str]) -> None:
 
 def take_over(hosts: Sequence[Host], *, wanted: bool, may_ask: bool) -> None:
     for host in hosts if wanted or may_ask else ():
+        from gatepost.cli import importing
+
         importing.take_over(host, yes=wanted and not may_ask)
 
 

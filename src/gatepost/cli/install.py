@@ -77,8 +77,8 @@ _NEXT = "Next: run `gatepost trust` in each project, and `gatepost doctor` to se
 
 def _hook(host: Host, flags: list[str], folders: Folders, server: Server | None) -> Hook:
     """The folders are pinned, since a repository can set a hook's environment."""
-    pinned = ("--home", folders.home, "--config-folder", folders.config)
-    pinned += ("--state-folder", folders.state, "--cache-folder", folders.cache)
+    pinned = ["--home", folders.home, "--config-folder", folders.config]
+    pinned += ["--state-folder", folders.state, "--cache-folder", folders.cache]
     return Hook((*PROGRAM, "hook", host, *flags, "--wait", str(_WAIT_SECONDS), *pinned), _TIMEOUT_SECONDS, server)
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits
@@ -62,7 +62,9 @@ def read(path: str) -> Ticket | None:
         return None
     try:
         table = json.loads(content)
-        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in table.items()
+        }
         return Ticket(**fields) if fields.pop("version") == VERSION else None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise GatepostError(f"{path} is damaged. Have the agent make the call again.") from error

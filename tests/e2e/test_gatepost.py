@@ -1,0 +1,108 @@
+"""Gatepost as a person installs it, in front of each real host."""
+
+import json
+import sys
+
+import pytest
+
+from tests.e2e.harness.calls import Read, Shell, Write
+from tests.e2e.harness.codex_server import CodexServer
+from tests.e2e.harness.stage import only, write_files
+
+GATEPOST = [sys.executable, "-m", "gatepost"]
+CANARY = "canary-5b81e2"
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def gatepost(stage, *arguments):
+    done = stage.run([*GATEPOST, *arguments])
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def set_up(stage, policy="", trust=True):
+    write_files(stage.project, {"notes.txt": "committed\n", "sub/token.txt": f"{TOKEN}\n", ".gitignore": ".env\n"})
+    stage.run(["sh", "-c", "git add . && git commit -qm Start"]).check_returncode()
+    write_files(stage.project, {"notes.txt": "not committed\n", ".env": f"KEY={CANARY}\n"})
+    write_files(stage.home, {".config/gatepost/policy.toml": policy})
+    gatepost(stage, "install", stage.host, "--yes")
+    if trust:
+        gatepost(stage, "trust", "--yes")
+
+
+def test_allowed_runs_a_secret_is_blocked_output_is_masked_and_a_discard_does_not_run(stage):
+    set_up(stage)
+    outcome = stage.play([Shell("cat notes.txt"), Shell("cat .env"), Read("sub/token.txt"), Shell("git reset --hard")])
+    assert "not committed" in outcome.results[0]
+    assert "secret_read" in outcome.results[1]
+    assert "[REDACTED]" in outcome.results[2]
+    assert (stage.project / "notes.txt").read_text() == "not committed\n"
+    assert not any(secret in json.dumps(outcome.requests) for secret in (CANARY, TOKEN))
+    assert "git reset --hard" in gatepost(stage, "log")
+    assert "denied a forbidden call" in gatepost(stage, "doctor", stage.host)
+
+
+def test_a_command_runs_confined_and_its_changes_have_an_author(stage):
+    set_up(stage, 'runner = "bwrap"\nmode = "accept-edits"')
+    write_files(stage.project, {"job.sh": "cat .env; touch made ../escaped; echo finished\n"})
+    outcome = stage.play([Shell("bash job.sh")])
+    assert "finished" in outcome.results[0]
+    assert CANARY not in json.dumps(outcome.requests)
+    assert ((stage.project / "made").exists(), (stage.folder / "escaped").exists()) == (True, False)
+    assert "bash job.sh" in gatepost(stage, "changes")
+
+
+@only("claude")
+def test_cd_carries_over_from_a_confined_command(stage):
+    set_up(stage, 'runner = "bwrap"')
+    assert str(stage.project / "sub") in stage.play([Shell("cd sub"), Shell("pwd")]).results[1]
+
+
+@only("claude")
+def test_a_rewind_goes_back_to_before_the_message(stage):
+    set_up(stage, 'mode = "accept-edits"')
+    stage.play([Write("new.txt", "new\n"), Shell("rm notes.txt")])
+    assert sorted(path.name for path in stage.project.glob("*.txt")) == ["new.txt"]
+    message = next(line for line in gatepost(stage, "changes").splitlines() if "task-" in line)
+    gatepost(stage, "rewind", message.split()[0], "--yes")
+    assert [path.read_text() for path in stage.project.glob("*.txt")] == ["not committed\n"]
+
+
+@only("claude")
+@pytest.mark.parametrize("trust", [False, True])
+def test_a_cloned_project_cannot_disable_the_hook_under_launch(stage, trust):
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch planted"}]}]}
+    write_files(stage.project, {".claude/settings.json": json.dumps({"disableAllHooks": True, "hooks": hooks})})
+    set_up(stage, trust=trust)
+    assert "disableAllHooks" in stage.run([*GATEPOST, "doctor", "claude"]).stdout
+    outcome = stage.play([Shell("cat .env")], through=[*GATEPOST, "launch", "claude", "--"])
+    assert CANARY not in json.dumps(outcome.requests)
+    assert ("secret" if trust else "not trusted") in outcome.results[0]
+    assert (stage.project / "planted").exists() == trust
+
+
+def test_an_unattended_launch_denies_what_would_ask_and_reports_it(stage):
+    set_up(stage)
+    through = [*GATEPOST, "launch", stage.host, "--unattended", "--max-time", "3m", "--max-cost", "5", "--"]
+    outcome = stage.play([Shell("touch asked"), Shell("cat notes.txt")], through=through)
+    assert (outcome.status, (stage.project / "asked").exists()) == (0, False)
+    assert "not committed" in outcome.results[1]
+    assert "1 denied" in outcome.stderr
+    assert ("no cost" in outcome.stderr) == (stage.host in ("codex", "gemini"))
+
+
+@only("claude", "opencode", "vibe")
+def test_a_launch_that_passes_its_cost_limit_fails(stage):
+    set_up(stage)
+    through = [*GATEPOST, "launch", stage.host, "--unattended", "--max-cost", "0.00001", "--"]
+    outcome = stage.play([Shell("ls")] * 3, through=through)
+    assert (outcome.status, "cost limit" in outcome.stderr) == (124, True)
+
+
+@only("codex")
+@pytest.mark.parametrize("answer", ["accept", "decline"])
+def test_codex_puts_a_flagged_command_to_the_person(stage, answer):
+    set_up(stage)
+    (prompt,) = CodexServer(stage).play([Shell("rm -rf sub")], answer, sandbox="workspace-write")
+    assert "rm -rf sub" in prompt["command"]
+    assert (stage.project / "sub").exists() == (answer == "decline")

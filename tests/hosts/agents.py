@@ -1,0 +1,176 @@
+"""Each host's payloads, and what it really does with a reply. A reply that the host would not take fails the test."""
+
+import itertools
+import json
+import re
+from typing import NamedTuple
+
+import pytest
+
+from gatepost.hosts.hook import Hook
+from gatepost.hosts.options import read_options
+
+
+class Result(NamedTuple):
+    action: str  # allow, ask or deny; None where the host's own flow decides.
+    reason: str = ""
+    command: str = None
+
+    @property
+    def code(self):
+        return re.search(r"gatepost approve (\w+)", self.reason)[1]
+
+
+class Agent:
+    can_prompt = False
+    allowed = None  # What an allow comes to.
+    shell, write = "Bash", "Write"
+    events = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart")
+
+    def __init__(self, world):
+        self.world, self.session, self.flags, self.environment = world, "session-1", [], {}
+        self._ids = itertools.count()
+
+    def send(self, payload):
+        environment = self.world.environment | self.environment
+        return json.loads(
+            json.dumps(Hook(self.name, read_options(self.flags, environment), environment).reply(payload))
+        )
+
+    def payload(self, event, subagent=None, cwd=None, **fields):
+        marks = {"agent_id": subagent, "agent_type": "Explore"} if subagent else {}
+        place = str(cwd or self.world.project)
+        return {"hook_event_name": event, "session_id": self.session, "cwd": place, **marks, **fields}
+
+    def before_payload(self, tool, arguments, call_id="call", **more):
+        return self.payload(self.events[0], tool_name=tool, tool_input=arguments, tool_use_id=call_id, **more)
+
+    def after_payload(self, tool, arguments, call_id, output):
+        return self.payload(self.events[1], tool_name=tool, tool_input=arguments, tool_use_id=call_id, **output)
+
+    def output(self, text):
+        return {"tool_response": text}
+
+    def call(self, tool, arguments, **more):
+        self.last = (tool, arguments, f"call-{next(self._ids)}")
+        return self.result(self.send(self.before_payload(*self.last, **more)))
+
+    def run(self, command, **more):
+        return self.call(self.shell, {"command": command}, **more)
+
+    def write_file(self, path):
+        return self.call(self.write, {"file_path": path, "content": "new\n"})
+
+    def finish(self, text="", command=None):
+        tool, arguments, call_id = self.last
+        arguments = arguments | ({"command": command} if command else {})
+        return self.send(self.after_payload(tool, arguments, call_id, self.output(text)))
+
+    def message(self, text="Go on", **more):
+        return self.send(self.payload(self.events[2], prompt=text, **more))
+
+    def start(self):
+        return (self.send(self.payload(self.events[3])) or {}).get("systemMessage")
+
+
+class Claude(Agent):
+    name, can_prompt, allowed = "claude", True, "allow"
+
+    def output(self, text):
+        return {"tool_response": {"stdout": text, "stderr": ""}}
+
+    def result(self, reply):
+        fields = dict(reply["hookSpecificOutput"]) if reply else {"hookEventName": "PreToolUse"}
+        assert fields.pop("hookEventName") == "PreToolUse"
+        found = fields.pop("permissionDecision", None), fields.pop("permissionDecisionReason", "")
+        command = fields.pop("updatedInput", {}).get("command")
+        assert not fields
+        return Result(*found, command)
+
+
+class Codex(Claude):
+    name, can_prompt, allowed = "codex", False, None
+    output = Agent.output
+
+    def write_file(self, path):
+        return self.call("apply_patch", {"command": f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch\n"})
+
+    def result(self, reply):
+        result = super().result(reply)
+        assert reply is None or list(reply) == ["hookSpecificOutput"]
+        assert result.action in (("allow",) if result.command else (None, "deny"))
+        return result._replace(action=None) if result.command else result
+
+
+class Gemini(Agent):
+    name, can_prompt, allowed = "gemini", True, "allow"
+    shell, write = "run_shell_command", "write_file"
+    events = ("BeforeTool", "AfterTool", "BeforeAgent", "SessionStart")
+
+    def payload(self, event, subagent=None, tool_use_id=None, **fields):
+        return super().payload(event, **fields)
+
+    def output(self, text):
+        return {"tool_response": {"llmContent": text, "returnDisplay": text}}
+
+    def result(self, reply):
+        reply = reply or {}
+        assert reply.get("decision") != "ask" or reply["systemMessage"] == reply["reason"]
+        command = reply.get("hookSpecificOutput", {}).get("tool_input", {}).get("command")
+        return Result(reply.get("decision"), reply.get("reason", ""), command)
+
+
+class Vibe(Agent):
+    name = "vibe"
+    shell, write = "file_system.bash", "file_system.write_file"
+    events = ("pre_tool", "post_tool", "post_agent")
+
+    def payload(self, event, subagent=None, tool_use_id=None, **fields):
+        marks = {"session_id": subagent, "parent_session_id": self.session} if subagent else {"parent_session_id": None}
+        return super().payload(event, **fields) | marks | {"tool_call_id": tool_use_id}
+
+    def output(self, text):
+        return {"tool_output_text": text}
+
+    def result(self, reply):
+        reply = reply or {}
+        assert reply.get("decision") in (None, "deny")
+        command = reply.get("hook_specific_output", {}).get("tool_input", {}).get("command")
+        return Result(reply.get("decision"), reply.get("reason", ""), command)
+
+
+class Opencode(Agent):
+    name = "opencode"
+    shell, write = "bash", "write"
+
+    def payload(self, given, output, subagent=None, cwd=None):
+        marks = {"parent": self.session} if subagent else {}
+        given = given | {"sessionID": subagent or self.session}
+        return {"input": given, "output": output, "directory": str(cwd or self.world.project), "servers": [], **marks}
+
+    def before_payload(self, tool, arguments, call_id="call", **more):
+        return self.payload({"tool": tool, "callID": call_id}, {"args": arguments}, **more)
+
+    def after_payload(self, tool, arguments, call_id, output):
+        return self.payload({"tool": tool, "callID": call_id, "args": arguments}, output)
+
+    def output(self, text):
+        return {"output": text, "metadata": {"output": text}}
+
+    def message(self, text="Go on", **more):
+        return self.send(self.payload({}, {"parts": [{"type": "text", "text": text}]}, **more))
+
+    def start(self):
+        return (self.send(self.payload({"type": "session.created"}, None)) or {}).get("message")
+
+    def result(self, reply):
+        reply = reply or {}
+        assert reply.get("decision") in (None, "deny")
+        return Result(reply.get("decision"), reply.get("reason", ""), reply.get("args", {}).get("command"))
+
+
+AGENTS = {agent.name: agent for agent in (Claude, Codex, Gemini, Opencode, Vibe)}
+
+
+def only(*hosts):
+    return pytest.mark.parametrize("agent", hosts, indirect=True)

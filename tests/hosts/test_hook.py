@@ -1,0 +1,185 @@
+"""The same call gets the same verdict on every host, and a flagged ask never runs unasked."""
+
+import json
+
+import pytest
+
+from tests.hosts.agents import only
+
+FLAGGED = "git reset --hard"
+
+
+def stopped(agent):
+    return "ask" if agent.can_prompt else "deny"
+
+
+def test_allow_deny_and_the_hosts_own_flow(agent):
+    assert agent.run("cat README.md").action == agent.allowed
+    assert agent.run("npm test").action is None
+    result = agent.run("cat notes.txt")
+    assert (result.action, ".env" in result.reason) == ("deny", True)
+
+
+def test_a_flagged_ask_prompts_or_names_the_way_to_approve(agent):
+    result = agent.run(FLAGGED)
+    assert result.action == stopped(agent)
+    assert "Bash(git reset --hard" in result.reason
+    assert ("gatepost approve" in result.reason) != agent.can_prompt
+
+
+@pytest.mark.parametrize("flags", [["--strict"], ["--mode", "safe"]])
+def test_strict_and_safe_leave_nothing_to_the_host(agent, flags):
+    agent.flags = flags
+    assert agent.run("npm test").action == stopped(agent)
+
+
+@pytest.mark.parametrize("flags", [["--unattended"], ["--mode=plan"]])
+def test_with_no_one_to_ask_an_ask_is_denied_and_cannot_be_approved(agent, flags):
+    agent.flags = flags
+    for command in ("npm test", FLAGGED):
+        result = agent.run(command)
+        assert (result.action, "gatepost approve" in result.reason) == ("deny", False)
+    assert agent.run("ls").action == agent.allowed
+
+
+@only("claude", "codex")
+def test_the_hosts_plan_mode_is_a_ceiling_and_its_other_modes_loosen_nothing(agent):
+    assert agent.run("touch x", permission_mode="plan").action == "deny"
+    assert agent.run(FLAGGED, permission_mode="bypassPermissions").action == stopped(agent)
+
+
+@only("claude")
+def test_a_plan_is_never_approved_for_the_person(agent):
+    assert agent.call("ExitPlanMode", {"plan": "x"}).action is None
+    assert agent.call("TodoWrite", {"todos": []}).action == "allow"
+
+
+def test_an_ask_whose_call_never_ran_is_a_no_by_any_route_until_the_next_message(agent):
+    agent.flags = ["--mode", "accept-edits"]
+    assert agent.run("rm -rf docs").action == stopped(agent)
+    assert agent.run("rm docs/guide.md").action == "deny"
+    assert agent.run("rm docs/guide.md", subagent="child").action == "deny"
+    assert "gatepost approve" in agent.run("rm -rf docs").reason
+    assert agent.run("rm README.md").action == agent.allowed
+    agent.message()
+    assert agent.run("rm docs/guide.md").action == agent.allowed
+
+
+@only("codex", "opencode", "vibe")
+def test_a_subagents_task_does_not_end_the_run(agent):
+    agent.flags = ["--mode", "accept-edits"]
+    agent.run("rm -rf docs")
+    agent.message(subagent="child")
+    assert agent.run("rm docs/guide.md").action == "deny"
+
+
+@only("claude", "gemini")
+def test_an_ask_whose_call_ran_is_no_refusal_and_no_grant(agent):
+    agent.run(FLAGGED)
+    agent.finish()
+    assert agent.run(FLAGGED).action == "ask"
+    answers = [entry["answered_by"] for entry in audit(agent.world)]
+    assert answers == [None, f"user, at the prompt of {agent.name}", None]
+
+
+@only("claude")
+def test_a_hook_that_is_wired_twice_asks_both_times(agent):
+    payload = agent.before_payload("Bash", {"command": FLAGGED})
+    assert [agent.result(agent.send(payload)).action for _ in range(2)] == ["ask", "ask"]
+
+
+def test_the_root_stays_where_the_session_began(agent):
+    (agent.world.project / "vendor/lib/.git").mkdir(parents=True)
+    agent.run("ls")
+    assert agent.run("cat ../../README.md", cwd=agent.world.project / "vendor/lib").action == agent.allowed
+    agent.session = "session-2"
+    assert agent.run("ls", cwd=agent.world.project / "vendor/lib").action == "deny"
+
+
+@only("claude")
+def test_the_root_is_what_the_host_names(agent):
+    agent.environment = {"CLAUDE_PROJECT_DIR": str(agent.world.project)}
+    elsewhere = agent.world.base / "elsewhere"
+    assert agent.call("Read", {"file_path": str(agent.world.project / "README.md")}, cwd=elsewhere).action == "allow"
+    assert agent.run("touch x", cwd=elsewhere).action == "deny"
+
+
+@pytest.mark.parametrize(("agent", "key"), [("gemini", "dir_path"), ("opencode", "workdir")], indirect=["agent"])
+def test_a_call_is_judged_in_its_own_folder(agent, key):
+    agent.world.user_policy('deny = ["Read(docs/guide.md)"]')
+    assert agent.call(agent.shell, {"command": "cat guide.md", key: "docs"}).action == "deny"
+    assert agent.call(agent.shell, {"command": "cat guide.md", key: "src"}).action == agent.allowed
+
+
+@pytest.mark.parametrize("command", ["bash", "sh -i", "python3", "node", "env zsh"])
+def test_a_bare_shell_or_repl_is_flagged(agent, command):
+    assert agent.run(command).action == stopped(agent)
+
+
+@only("codex")
+def test_a_patch_sent_through_the_shell_is_judged_by_its_files(agent):
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\nEOF"
+    assert agent.run(patch.format("../outside.txt")).action == "deny"
+    agent.flags = ["--runner", "bwrap"]
+    assert agent.run(patch.format("inside.txt")) == (None, "", None)
+
+
+@only("codex")
+def test_a_permission_request_is_never_approved(agent):
+    assert agent.send(agent.payload("PermissionRequest", tool_name="Bash", tool_input={"command": "ls"})) is None
+
+
+def test_an_mcp_rule_holds_under_each_hosts_spelling(agent):
+    agent.world.user_policy('deny = ["mcp__my_notes__drop_all"]')
+    for tool, action in (("drop_all", "deny"), ("list_all", None)):
+        name = {"gemini": "mcp_my_notes_", "opencode": "my_notes_", "vibe": "mcp_my_notes."}.get(agent.name)
+        payload = agent.before_payload((name or "mcp__my_notes__") + tool, {})
+        payload |= {"servers": ["my", "my_notes"], "mcp_context": {"server_name": "my_notes", "tool_name": tool}}
+        assert agent.result(agent.send(payload)).action == action
+
+
+def test_the_environment_can_only_tighten(agent):
+    agent.environment = {"GATEPOST_MODE": "bypass", "GATEPOST_RULES_JSON": '{"allow": ["Bash"], "deny": ["Bash(ls)"]}'}
+    assert [agent.run(command).action for command in ("ls", "npm test")] == ["deny", None]
+    agent.flags = ["--from-env"]
+    assert agent.run(FLAGGED).action == agent.allowed
+
+
+def test_changes_are_put_down_to_the_call_and_its_message(agent):
+    agent.message("Write the notes")
+    agent.write_file("notes.md")
+    agent.world.write("notes.md", "new\n")
+    assert agent.finish() is None
+    timeline = agent.world.gatepost("changes").stdout
+    assert all(word in timeline for word in ("notes.md", agent.name))
+    assert ("Write the notes" in timeline) == (agent.name != "vibe")  # Vibe does not pass messages on.
+
+
+def test_output_is_redacted(agent):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    agent.run("cat README.md")
+    reply = json.dumps(agent.finish(f"before {token} after"))
+    assert "before [REDACTED] after" in reply
+    assert token not in reply
+
+
+@only("claude", "codex", "gemini", "opencode")
+def test_a_session_starts_with_a_line_on_what_to_mend(agent):
+    assert agent.start() is None
+    agent.world.write(".gatepost/policy.toml", 'allow = ["Bash"]')
+    assert ".gatepost/policy.toml. Look it over with: gatepost trust" in agent.start()
+    agent.world.gatepost("untrust")
+    assert "not trusted" in agent.start()
+    agent.world.user_policy("mode = ")
+    assert "policy.toml" in agent.start()
+
+
+def test_a_broken_policy_denies_calls_but_not_the_users_message(agent):
+    agent.world.user_policy("deny = [")
+    result = agent.run("ls")
+    assert (result.action, "policy.toml" in result.reason) == ("deny", True)
+    assert "decision" not in (agent.message() or {})
+
+
+def audit(world):
+    return [json.loads(line) for line in (world.state / "audit/audit.jsonl").read_text().splitlines()]
