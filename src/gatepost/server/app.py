@@ -1,0 +1,83 @@
+"""The table of routes, and who may use each."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from gatepost.guard.workspace import Workspace
+from gatepost.model.errors import GatepostError
+from gatepost.server.approvals import Approvals
+from gatepost.server.asking import Asking
+from gatepost.server.deciding import Deciding
+from gatepost.server.gate import Access, Gate
+from gatepost.server.messages import error_reply
+from gatepost.server.overview import Overview
+from gatepost.server.page_files import description_route, page_routes
+from gatepost.server.projects import Projects
+from gatepost.server.undoing import Undoing
+from gatepost.store.served import HOOK_PATH, Tokens
+
+
+class Setup(NamedTuple):
+    served: Workspace
+    tokens: Tokens
+    host_names: Collection[str] = ()
+    strict: bool = False
+    """Claude Code's hook answers every ask, and leaves none to the host's own permission flow."""
+
+
+class Routes(NamedTuple):
+    for_agents: list[Route]
+    for_the_owner: list[Route]
+    page: list[Route]
+
+
+def routes_of(setup: Setup, approvals: Approvals, seal_key: str) -> Routes:
+    projects = Projects(setup.served)
+    deciding, asking = Deciding(projects, strict=setup.strict), Asking(approvals, seal_key, setup.served.loader.anchors)
+    undoing, overview = Undoing(projects), Overview(projects)
+    for_agents = [
+        Route("/v1/check", deciding.check, methods=["POST"]),
+        Route(HOOK_PATH, deciding.hook, methods=["POST"]),
+        Route("/v1/ask", asking.ask, methods=["POST"]),
+        description_route(),
+    ]
+    for_the_owner = [
+        Route("/v1/approvals", asking.list_waiting),
+        Route("/v1/approvals/{id}", asking.answer, methods=["POST"]),
+        Route("/v1/timeline", undoing.timeline),
+        Route("/v1/changes/{id}", undoing.diff),
+        Route("/v1/plan", undoing.plan),
+        Route("/v1/restore", undoing.restore, methods=["POST"]),
+        Route("/v1/projects", overview.projects),
+        Route("/v1/policy", overview.policy),
+        Route("/v1/runner", overview.runner),
+        Route("/v1/keys", overview.keys),
+        Route("/v1/trust", overview.trust),
+        Route("/v1/untrust", overview.untrust, methods=["POST"]),
+    ]
+    return Routes(for_agents, for_the_owner, page_routes())
+
+
+def build_app(setup: Setup, routes: Routes, port: int) -> ASGIApp:
+    expected = (HTTPException, GatepostError, ClientDisconnect)
+    app = Starlette(
+        routes=[route for group in routes for route in group],
+        exception_handlers=dict.fromkeys((*expected, Exception), _as_json),
+    )
+    agent_paths, page_paths = ({route.path for route in group} for group in (routes.for_agents, routes.page))
+    return Gate(app, Access(setup.tokens, setup.host_names, agent_paths, page_paths), port)
+
+
+async def _as_json(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return error_reply(error.status_code, error.detail)
+    if isinstance(error, GatepostError | ClientDisconnect):
+        return error_reply(400, str(error))
+    return error_reply(500, f"Gatepost failed on this request ({type(error).__name__}). Please report that.")

@@ -1,0 +1,65 @@
+"""The routes that judge a call: one line of `check --batch`, or a payload of Claude Code's HTTP hook."""
+
+import asyncio
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from gatepost.guard.batch import answer_in_its_project
+from gatepost.guard.checker import Checker
+from gatepost.guard.waiting import in_thread
+from gatepost.hosts.hook import Hook
+from gatepost.hosts.options import HookOptions
+from gatepost.model import limits
+from gatepost.model.call import Call
+from gatepost.server.messages import json_reply, read_body
+from gatepost.server.projects import Projects
+from gatepost.store.sessions import Session
+
+_JUDGES = 8
+
+
+class Deciding:
+    """Nothing is judged on the event loop, since one search of a large tree would hold up every other agent."""
+
+    def __init__(self, projects: Projects, *, strict: bool) -> None:
+        self._projects = projects
+        self._judges = ThreadPoolExecutor(_JUDGES)
+        served = projects.served
+        # These options go with a sandboxed command into the agent's environment, in whichever project that is.
+        options = HookOptions(served.overrides._replace(trust=False, from_env=False), served.folders, strict)
+        # Each session's project was noted at its start. The server may itself have been started from another's.
+        environment = {name: value for name, value in served.environment.items() if name != "CLAUDE_PROJECT_DIR"}
+        self._hook = Hook("claude", options, environment, open_workspace=projects.workspace)
+
+    async def check(self, request: Request) -> Response:
+        line = await read_body(request, limits.PAYLOAD_BYTES)
+        project = request.query_params.get("project")
+        return await asyncio.get_running_loop().run_in_executor(self._judges, self._check, line, project)
+
+    async def hook(self, request: Request) -> Response:
+        """A thread for each payload, since a hook may wait on a checkpoint."""
+        body = await read_body(request, limits.PAYLOAD_BYTES)
+        return await in_thread(lambda: self._reply(body))
+
+    def _check(self, line: bytes, named: str | None) -> Response:
+        def checker_for(call: Call) -> Checker:
+            projects = self._projects
+            project = named or projects.served.project
+            if not named and isinstance(call.cwd, str) and os.path.isabs(call.cwd) and call.cwd != project:
+                project = projects.around(call.cwd)
+            return Checker(projects.workspace(project), Session("check"))
+
+        return json_reply(answer_in_its_project(checker_for, line, None).to_json())
+
+    def _reply(self, body: bytes) -> Response:
+        """Even a payload that cannot be read gets a deny, since an error status may let the call run."""
+        try:
+            payload = json.loads(body)
+        except (ValueError, RecursionError):
+            payload = None
+        reply = self._hook.reply(payload)
+        return json_reply({} if reply is None else reply)

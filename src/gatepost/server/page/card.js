@@ -1,0 +1,105 @@
+// One question: what would happen and why, and the ways to answer it.
+
+import { post } from "./api.js";
+import { diffView } from "./diff.js";
+import { el, fill, pill, problem, prose } from "./dom.js";
+import { toast } from "./overlays.js";
+import { shortened } from "./places.js";
+
+const WANTS = { command: "wants to run", call: "wants to use", trust: "asks whether you trust" };
+const SCOPES = { local: "in this checkout", project: "for the whole team", user: "in all my projects" };
+const DONE = { once: "Allowed once.", session: "Allowed for this session.", no: "Refused." };
+// The card has its own field for the rule, so the reason need not name it.
+const OFFER = / The user can allow it with .*\.$/s;
+
+export function cardView(question) {
+  const failure = el("div");
+  async function answer(body) {
+    try {
+      await post(`/v1/approvals/${question.id}`, body);
+      toast(DONE[body.choice] ?? (question.kind === "trust" ? "Trusted." : "Allowed from now on."));
+    } catch (error) {
+      fill(failure, problem(error.message));
+    }
+  }
+  const isTrust = question.kind === "trust";
+  const card = el(
+    "article.card.question",
+    { tabIndex: -1 },
+    heading(question),
+    el("pre.subject", { tabIndex: 0 }, question.subject),
+    isTrust ? el("pre.report", { tabIndex: 0 }, question.reason) : explanation(question),
+    failure,
+    isTrust ? trustAnswers(question, answer) : answers(question, answer),
+  );
+  card.dataset.tone = question.grade;
+  return card;
+}
+
+function heading({ agent, kind, folder, grade, subject, seconds_left }) {
+  const lines = subject.split("\n").length;
+  const left = el("span.left", { title: "With no answer by then, it is denied" });
+  left.dataset.deadline = Date.now() + 1000 * seconds_left;
+  return el(
+    "header",
+    el("h2", el("strong", agent || "An agent"), ` ${WANTS[kind]}`, lines > 1 && ` these ${lines} lines`),
+    folder && el("span.folder", "in ", shortened(folder)),
+    el("span.spacer"),
+    pill(grade),
+    left,
+  );
+}
+
+function explanation({ reason, parts, diff, rules }) {
+  const effects = parts.flatMap((part) => part.effects);
+  return [
+    reason && el("p.reason", prose(rules.length ? reason.replace(OFFER, "") : reason)),
+    effects.length > 1 && el("div.parts", parts.map(partView)),
+    diff && diffView(diff),
+  ];
+}
+
+function partView({ text, effects }) {
+  const listed = effects.map((effect) => el("li", pill(effect.grade), el("span", prose(effect.text))));
+  return el("div.part", text && el("code.part-text", text), el("ul", listed));
+}
+
+function button(selector, label, key, onclick) {
+  const element = el(selector, { onclick, type: "button", ariaKeyShortcuts: key }, label, el("kbd", { ariaHidden: true }, key));
+  element.dataset.key = key;
+  return element;
+}
+
+function answers({ choices, rules }, answer) {
+  const scopes = choices.filter((choice) => choice in SCOPES);
+  const scope = el("select", { ariaLabel: "Where always holds" }, scopes.map((value) => el("option", { value }, SCOPES[value])));
+  const rule = el("textarea", { value: rules.join("\n"), rows: rules.length || 1, spellcheck: false, required: true });
+  const feedback = el("input", { ariaLabel: "Feedback", placeholder: "Tell the agent what to do instead (optional)" });
+  [rule.dataset.key, feedback.dataset.key] = ["e", "f"];
+
+  function withRule(choice) {
+    const lines = rule.value.split("\n").map((line) => line.trim()).filter(Boolean);
+    if (!lines.length) rule.value = "";
+    if (rule.reportValidity()) answer({ choice, rules: lines });
+  }
+  const refuse = () => answer({ choice: "no", feedback: feedback.value });
+  feedback.onkeydown = (event) => event.key === "Enter" && !event.isComposing && refuse();
+
+  const forSession = choices.includes("session");
+  return el(
+    "footer",
+    (forSession || scopes.length) && el("label.rule", el("span", "Rule for next time"), rule),
+    el(
+      "div.actions",
+      choices.includes("once") && button("button.primary.yes", "Allow once", "y", () => answer({ choice: "once" })),
+      forSession && button("button.yes", "For this session", "s", () => withRule("session")),
+      scopes.length && el("span.joined", button("button.yes", "Always", "a", () => withRule(scope.value)), scope),
+    ),
+    el("div.actions", el("span.joined.wide", feedback, button("button.refuse", "Refuse", "n", refuse))),
+  );
+}
+
+function trustAnswers({ choices }, answer) {
+  const yes = button("button.primary.yes", "Trust this folder", "t", () => answer({ choice: choices[0] }));
+  return el("footer", el("div.actions", yes, button("button.refuse", "Do not trust", "n", () => answer({ choice: "no" }))));
+}

@@ -1,0 +1,62 @@
+// Builds elements. A string only ever becomes a text node, so nothing that an agent wrote can be markup.
+
+// Control, direction-changing and other invisible characters, but for newline and tab.
+const INVISIBLE = /((?![\n\t])[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
+
+export const byId = (id) => document.getElementById(id);
+
+/** `el("p.note", {title: "…"}, "text", child)`. The properties are optional, and empty children are left out. */
+export function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  const nodes = document.createDocumentFragment();
+  for (const child of children.flat(Infinity).filter(Boolean)) {
+    nodes.append(child instanceof Node ? child : visible(String(child)));
+  }
+  element.replaceChildren(nodes);
+  return element;
+}
+
+function visible(text) {
+  return text.split(INVISIBLE).map((piece, index) => (index % 2 ? escaped(piece) : piece)).join("");
+}
+
+function escaped(character) {
+  return `\\u{${character.codePointAt(0).toString(16)}}`;
+}
+
+/** A message in which `backticks` mark code. */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? el("code", piece) : piece));
+}
+
+/** A verdict, grade or mode, in its colour. */
+export function pill(word, tone = word) {
+  const element = el("span.pill", word);
+  element.dataset.tone = tone;
+  return element;
+}
+
+export const problem = (message) => el("p.problem", { role: "alert" }, prose(message));
+
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export function clock(timestamp) {
+  const time = new Date(timestamp);
+  const day = time.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  const text = time.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  return el("time", { dateTime: timestamp, title: time.toLocaleString() }, text);
+}
+
+/** Shows what `load` gives, or why it failed. Of several loads into one element, the latest counts. */
+export async function fillLater(element, load) {
+  const turn = (element.latestLoad = Symbol());
+  const content = await load().catch((error) => problem(error.message));
+  if (element.latestLoad === turn) fill(element, content);
+}

@@ -1,0 +1,25 @@
+// Knows the projects, and which of them is being looked at.
+
+import { get } from "./api.js";
+import { byId, el, fill } from "./dom.js";
+
+const picker = byId("project");
+let home = null;
+
+export const project = () => picker.value;
+
+export const shortened = (path) => (home && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
+
+export async function loadProjects() {
+  const reply = await get("/v1/projects");
+  const chosen = picker.value || sessionStorage.getItem("project");
+  home = reply.home;
+  fill(picker, reply.projects.map((path) => el("option", { value: path, selected: path === chosen }, shortened(path))));
+}
+
+export function onProjectChange(listener) {
+  picker.addEventListener("change", () => {
+    sessionStorage.setItem("project", picker.value);
+    listener();
+  });
+}

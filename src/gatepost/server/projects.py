@@ -1,0 +1,66 @@
+"""Says which project a request is about, and keeps the workspaces of recent ones warm."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+
+from gatepost.disk.places import real
+from gatepost.disk.projects import find_project
+from gatepost.guard.workspace import Workspace
+from gatepost.model import limits, paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.text import excerpt
+from gatepost.store.trust import Trust
+
+_WORKSPACES_KEPT = 64
+
+
+class Projects:
+    """The options of `gatepost serve` hold in every project, but `--trust` vouches for the served folder alone."""
+
+    def __init__(self, served: Workspace) -> None:
+        self.served = served
+        self._open = lru_cache(_WORKSPACES_KEPT)(self._open_other)
+
+    def workspace(self, project: str) -> Workspace:
+        """Raises GatepostError if that is not a folder."""
+        project = _folder(project)
+        return self.served if project == self.served.project else self._open(project)
+
+    def around(self, cwd: str) -> str:
+        """The nearest folder that is served or that the user has decided on, else the nearest project.
+
+        An agent can make a `.git` in any subfolder, and must not leave its project's rules behind by that.
+        """
+        served = self.served
+        for folder in _folders_above(_folder(cwd)):
+            if paths.is_inside(served.folders.home, folder):
+                break
+            if folder == served.project or served.trust.record(folder).state is not Trust.UNKNOWN:
+                return folder
+        return find_project(cwd)
+
+    def listed(self) -> list[str]:
+        """The served folder, then each trusted one that still exists."""
+        trusted = [record.path for record in self.served.trust.records() if record.state is Trust.TRUSTED]
+        return list(dict.fromkeys(filter(os.path.isdir, (self.served.project, *trusted))))
+
+    def _open_other(self, project: str) -> Workspace:
+        served = self.served
+        return Workspace(project, served.overrides._replace(trust=False), served.folders, served.environment)
+
+
+def _folders_above(folder: str) -> Iterator[str]:
+    """The folder itself first."""
+    yield folder
+    while (parent := paths.parent(folder)) != folder:
+        yield (folder := parent)
+
+
+def _folder(path: str) -> str:
+    try:
+        if os.path.isabs(path) and len(path) <= limits.PATH_LENGTH and b"\0" not in os.fsencode(path):
+            return real(path)
+    except UnicodeError:
+        pass
+    raise GatepostError(f"{excerpt(path)} is not the full path of a folder.")
