@@ -79,6 +79,11 @@ def test_respelled_options_have_one_spelling(line, view):
     assert (spelling.flags, spelling.values) == ({"-r", "-R", "--recursive", "-f", "--force"}, ("a",))
 
 
+def test_the_key_that_ssh_logs_in_with_is_not_taken_for_a_file_that_it_shows(view):
+    assert "key" not in guessed(describe("ssh -i key example.com", view), view)
+    assert "key" in guessed(describe("no-such-program -i key", view), view)
+
+
 def test_every_effect_names_its_run(view):
     description = describe("LD_PRELOAD=a curl -o b example.com", view)
     assert [effect.by is description.run for effect in description.effects] == [True] * 3

@@ -6,7 +6,7 @@ import pytest
 from gatepost.lowering.command import Feed
 from gatepost.model.effects import Access, Action, Connect, Nature, Opaque, Reach, Repository, Run, Script, Tag
 from gatepost.model.words import Unknown
-from tests.lowering.shell.real_bash import StubCatalog
+from tests.soundness.real_bash import StubCatalog
 
 
 def table(name):

@@ -20,9 +20,9 @@ def is_installed_in_project(program: str, ecosystem: Ecosystem | None, found: Fi
     """The agent could have written such an executable, but no more easily than the tests that the real one runs."""
     if ecosystem is None or found.command.remote or found.command.cwd is None:
         return False
-    view = found.view
-    folder = view.real(paths.parent(paths.join(found.command.cwd, program)))
-    if (inside := paths.relative(folder, view.real(view.project))) is None:
+    folder = found.view.real(paths.parent(paths.join(found.command.cwd, program)))
+    top = found.enter_work_tree(folder)
+    if top is None or (inside := paths.relative(folder, top)) is None:
         return False
     if ecosystem in _INSTALL_FOLDERS:
         return re.search(_INSTALL_FOLDERS[ecosystem], inside) is not None
@@ -43,7 +43,8 @@ def note_places(arguments: Arguments, found: Findings) -> None:
     """A tool passes words on to plugins and scripts that no spec knows, so none may lead out of the roots unseen."""
     if found.nature is not Nature.UNKNOWN:
         return
-    if found.cwd != found.command.cwd:
+    if found.cwd != found.command.cwd or not found.is_in_project(found.cwd):
+        # It runs the code of whatever project it finds there.
         found.access(Action.LIST, ".")
     placed = {place for given in arguments.options for place in given.places}
     for place, word in enumerate(arguments.words[1:], 1):

@@ -79,6 +79,26 @@ class Findings:
     def is_folder(self, word: Word) -> bool:
         return not self.command.remote and (path := self.path(word)) is not None and self.view.is_folder(path)
 
+    def is_in_project(self, path: str | None) -> bool:
+        return path is not None and paths.is_inside(self.view.real(path), self.view.real(self.view.project))
+
+    def enter_work_tree(self, path: str) -> str | None:
+        """The top of the project, or of what looks like its linked worktree, that holds a path.
+
+        A worktree is only told by its name here, so it counts as listed: resolve then says whether it is a root.
+        """
+        view = self.view
+        if self.is_in_project(path):
+            return view.real(view.project)
+        names = {paths.base_name(entry) for entry in view.glob(".git/worktrees/*", view.project) or ()}
+        folder = view.real(path)
+        while names and folder != paths.parent(folder):
+            if paths.base_name(folder) in names and view.glob(".gi[t]", folder):
+                self.access(Action.LIST, folder)
+                return folder
+            folder = paths.parent(folder)
+        return None
+
     def chdir(self, word: Word) -> None:
         path = self.path(word)
         self.cwd = path if path is None or self.command.remote else self.view.real(path)

@@ -89,7 +89,7 @@ def _hides_nothing(given: Given, found: Findings) -> bool:
         return False
     if Role.CHDIR not in given.option.roles:
         return True
-    return found.cwd is not None and paths.is_inside(found.cwd, found.view.real(found.view.project))
+    return found.cwd is not None and found.enter_work_tree(found.cwd) is not None
 
 
 def _note_gaps(arguments: Arguments, found: Findings) -> None:

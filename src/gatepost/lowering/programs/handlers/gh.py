@@ -14,6 +14,8 @@ from gatepost.model.words import Unknown, Word, shown
 _OFFLINE = frozenset({"alias", "completion", "config", "help", "version"})
 _GITHUB = frozenset({"github.com", "api.github.com", "gist.github.com", "www.github.com"})
 _READS_ENVIRONMENT = r'(?<![\w."])(?:env|ENV)\b'
+_FIELD = r"\.\w*+(?:\[\d*\])?"
+_PICKS_A_NUMBER = rf"(?:{_FIELD} ?\| ?(?:select\([^()#]*\) ?\| ?)?)?(?:{_FIELD})?\.(?:databaseId|number)"
 
 
 def describe(arguments: Arguments, found: Findings) -> None:
@@ -30,6 +32,16 @@ def describe(arguments: Arguments, found: Findings) -> None:
         found.hazard(Tag.PUBLISHES, name, "may change something on GitHub")
     if verbs and verbs[0] not in _OFFLINE:
         _note_hosts(arguments, found)
+    found.prints_plain_word = _prints_numbers(verbs, arguments)
+
+
+def _prints_numbers(verbs: list[str], arguments: Arguments) -> bool:
+    """As in `gh run view $(gh run list --json databaseId -q '.[0].databaseId')`."""
+    if len(verbs) != 2 or verbs[0] not in ("issue", "pr", "run") or verbs[1] not in ("list", "view"):
+        return False
+    filters = arguments.values("--jq")
+    picks = len(filters) == 1 and isinstance(filters[0], str) and re.fullmatch(_PICKS_A_NUMBER, filters[0])
+    return bool(picks) and arguments.has("--json") and not arguments.has("--help", "--template", "--web")
 
 
 def runs_git(arguments: Arguments, found: Findings) -> None:
@@ -122,6 +134,10 @@ def _note_hosts(arguments: Arguments, found: Findings) -> None:
         known = address if isinstance(address, str) else address.prefix.rpartition("/")[0]
         if host_of(known) not in _GITHUB:
             found.connect(address)
+            # An allow for reading GitHub would otherwise carry any text to any host, from outside the sandbox too.
+            host = host_of(known) or shown(address)
+            cause = next((text for text in map(shown, arguments.words) if host.lower() in text.lower()), None)
+            found.hazard(Tag.PUBLISHES, cause, f"sends a request to {excerpt(host)}, which may not be GitHub")
 
 
 def _repository_address(word: Word) -> Word | None:

@@ -37,10 +37,19 @@ def checkout(arguments: Arguments, found: Findings) -> None:
     elif arguments.has("-b", "-B", "--orphan", "--detach") and not arguments.unlisted:
         named = ()
     else:
-        named = operands if operands and pathspecs.is_path(operands[0], found) else operands[1:]
+        named = operands if operands and _could_be_file(operands[0], found) else operands[1:]
     if named:
         found.hazard(Tag.DESTRUCTIVE, shown(named[0]) if dashes is None else "--", _DISCARDS)
         pathspecs.touch(Action.WRITE, named, found, pathspecs.TRACKED)
+
+
+def _could_be_file(word: Word, found: Findings) -> bool:
+    """A tracked file may be absent now: deleted, or made by an earlier part of the call. Few branches end like one."""
+    if pathspecs.is_path(word, found):
+        return True
+    if not (isinstance(word, str) and re.search(r"(?<![\d.])\.[A-Za-z]\w{0,9}$|\d\.[A-Za-z]{2,4}$", word)):
+        return False
+    return not pathspecs.exists(pathspecs.from_top(f".git/refs/heads/{word}", found), found)
 
 
 def restore(arguments: Arguments, found: Findings) -> None:

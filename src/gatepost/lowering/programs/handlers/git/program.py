@@ -48,8 +48,9 @@ def note_place(arguments: Arguments, found: Findings) -> None:
     action = Action.WRITE if found.nature is Nature.CHANGES else Action.READ
     for folder in (".", *arguments.values("--git-dir")):
         path = found.path(folder)
-        if path and not paths.is_inside(found.view.real(path), found.view.real(found.view.project)):
-            found.access(action, found.view.real(path))
+        if path and not found.is_in_project(path):
+            # A write to the folder itself would be one to all that is protected in it, even in a linked worktree.
+            found.access(action, found.view.real(path) + ("/*" if action is Action.WRITE else ""))
 
 
 def read_from_top(arguments: Arguments, found: Findings) -> None:

@@ -11,9 +11,13 @@ _LISTING = ("--list", "--contains", "--no-contains", "--merged", "--no-merged", 
 def branch_or_tag(arguments: Arguments, found: Findings) -> None:
     if arguments.operands and not certainly(arguments, *_LISTING):
         changes(arguments, found)
-    if arguments.spec.name == "branch" and arguments.has("--delete"):
-        for given in arguments.given("--force"):
+    if arguments.spec.name != "branch":
+        return
+    for given in arguments.given("--force"):
+        if arguments.has("--delete"):
             found.hazard(Tag.DESTRUCTIVE, given.word, "deletes a branch that may not be merged")
+        elif arguments.has("--move", "--copy"):
+            found.hazard(Tag.DESTRUCTIVE, given.word, "replaces any branch of that name, and its reflog")
 
 
 def symbolic_ref(arguments: Arguments, found: Findings) -> None:

@@ -36,7 +36,7 @@ def environment(arguments: Arguments, found: Findings) -> None:
 
 
 def source_files(arguments: Arguments, found: Findings) -> None:
-    found.tree = Tree(names=(NameFilter("*.go", True), NameFilter(".*", False)))
+    found.tree = Tree(names=(NameFilter("*.go", True), NameFilter(".*", False)), skip_folders=(".git",))
 
 
 def _is_harmless(flag: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
@@ -21,6 +22,8 @@ _PUBLISHED_UNDER_OWN_NAME = frozenset(
     {"tsc", "vue-tsc", "eslint", "oxlint", "prettier", "stylelint", "markdownlint-cli2", "svelte-check", "knip"}
     | {"jest", "vitest", "mocha", "playwright", "vite", "next", "turbo"}
 )
+# A reporter or environment is a name, or else the path of a module. Settings in JSON can name any module.
+_LOADS_A_MODULE = r"(?s)(?:(?:test)?(?:reporters?|env|environment)|format|formatter) [./~].*|config \s*\{.*"
 
 
 def tool(arguments: Arguments, found: Findings) -> None:
@@ -32,6 +35,11 @@ def tool(arguments: Arguments, found: Findings) -> None:
     for word in arguments.words[1:]:
         if re.search(r"""(?i)(?:^|[="'])\s*data:[^,]{0,100}(?:script|wasm)""", shown(word)):
             found.opaque("loads code from a data: URL")
+    for before, word in pairwise(map(shown, arguments.words)):
+        option, value = word.split("=", 1) if word.startswith("-") and "=" in word else (before, word)
+        name = arguments.spec.options.get(option, Option((option,))).spellings[-1]
+        if option.startswith("-") and re.fullmatch(_LOADS_A_MODULE, f"{_squashed(name)} {value}"):
+            found.opaque(f"loads code that {excerpt(option)} chooses", word)
 
 
 def manager(arguments: Arguments, found: Findings) -> None:

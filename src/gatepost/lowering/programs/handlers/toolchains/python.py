@@ -1,13 +1,16 @@
 """Python's tools."""
 
 import re
+import sys
 
-from gatepost.lowering.programs.arguments import Arguments
+from gatepost.lowering.programs.arguments import Arguments, after
 from gatepost.lowering.programs.findings import Findings
+from gatepost.model.effects import Action
 from gatepost.model.text import excerpt
 from gatepost.model.words import Word, shown
 
 _HARMLESS_OVERRIDE = r"addopts=(?:''|\"\")?|(?:log_cli\w*|log_level|timeout|asyncio_mode|xfail_strict|markers)=.*"
+_USUAL_PLUGIN = r"no:[\w.-]+|pytest_\w+(?:\.plugin)?|xdist|anyio|asyncio"
 
 
 def tool(arguments: Arguments, found: Findings) -> None:
@@ -22,6 +25,20 @@ def pytest(arguments: Arguments, found: Findings) -> None:
     for setting in arguments.values("-o"):
         if not (isinstance(setting, str) and re.fullmatch(_HARMLESS_OVERRIDE, setting)):
             found.opaque(f"overrides {excerpt(shown(setting))}, which can add any option", shown(setting))
+    for plugin in arguments.values("-p"):
+        if not (isinstance(plugin, str) and re.fullmatch(_USUAL_PLUGIN, plugin)):
+            found.opaque(f"loads the module {excerpt(shown(plugin))}", shown(plugin))
+    for report in arguments.values("--cov-report"):
+        kind, colon, _ = (report if isinstance(report, str) else report.prefix).partition(":")
+        if colon and not kind.startswith("term"):
+            found.access(Action.WRITE, after(report, len(kind) + 1))
+
+
+def unittest(arguments: Arguments, found: Findings) -> None:
+    """unittest calls whatever a dotted name leads to, and `code.interact` runs what it reads from its input."""
+    for name in arguments.operands:
+        if isinstance(name, str) and name.partition(".")[0] in sys.stdlib_module_names - {"test"}:
+            found.opaque(f"calls {excerpt(name)}, which is no test of the project's", name)
 
 
 def from_index(arguments: Arguments, found: Findings) -> None:

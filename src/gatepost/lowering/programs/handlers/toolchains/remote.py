@@ -27,6 +27,8 @@ _CLOUD_VERBS = (
 
 
 def ssh(arguments: Arguments, found: Findings) -> None:
+    # A key signs the login and is never shown or sent.
+    found.accounted.update(arguments.values("-i"))
     for setting in arguments.values("-o"):
         if not isinstance(setting, str) or re.match(_RUNS_HERE, setting):
             found.opaque(f"sets {excerpt(shown(setting))}, which can run a program on this machine", shown(setting))

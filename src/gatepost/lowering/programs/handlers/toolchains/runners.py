@@ -43,7 +43,9 @@ def parallel(arguments: Arguments, found: Findings) -> None:
     words = arguments.operands
     end = next((place for place, word in enumerate(words) if shown(word).startswith(":::")), len(words))
     found.opaque("builds commands from its input")
-    if end:
+    if end == 1 and " " in shown(words[0]):
+        found.start_script(words[0])
+    elif end:
         found.start((*(word for word in words[:end] if word != "{}"), Unknown("its input", splits=True)))
     else:
         for script in words[1:]:

@@ -1,7 +1,6 @@
 """Generated commands that are judged modelled run for real. Whatever they change or reveal must have been predicted."""
 
 import os
-import random
 import re
 import shlex
 import shutil
@@ -15,10 +14,10 @@ from gatepost.disk.trees import walk
 from gatepost.disk.view import DiskView
 from gatepost.lowering.command import Command
 from gatepost.model.effects import Access, Action, Nature
+from tests.soundness.effort import LONG, random_for
 from tests.support.descriptions import CATALOG
 from tests.support.programs import require
 
-LONG = bool(os.environ.get("GATEPOST_LONG_TESTS"))
 DATA = tomllib.loads(Path(__file__).with_name("generated_commands.toml").read_text())
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
 
@@ -126,8 +125,7 @@ def test_all_that_a_modelled_command_changes_or_reveals_was_predicted(program, t
     require(program)
     top = tmp_path.resolve() / "top"
     build(top)
-    seed = int.from_bytes(os.urandom(4)) if LONG else 1
-    rng = random.Random(f"{program} {seed}")
+    rng = random_for(program)
     rounds = (16 if program in DATA["shapes"] else 4) * (20 if LONG else 1)
     results = {words: unpredicted(words, top) for words in (generate(program, rng) for _ in range(rounds))}
     assert any(faults is not None for faults in results.values())
@@ -144,9 +142,10 @@ def test_a_description_that_misses_an_effect_is_caught(words, fault, tmp_path, m
     assert unpredicted(words, top) == [fault.format(top)]
 
 
-def test_a_sed_script_that_is_taken_to_only_print_passes_the_real_sandbox_check(view):
+def test_a_sed_script_that_is_taken_to_only_print_passes_the_real_sandbox_check(tmp_path):
     """With --sandbox, GNU sed refuses a script in which it finds a command that reads, writes or runs."""
-    rng, accepted = random.Random(1), set()
+    view = DiskView(str(tmp_path), str(tmp_path), ENVIRONMENT)
+    rng, accepted = random_for("sed"), set()
     while len(accepted) < (10_000 if LONG else 150):
         script = "".join(rng.choices(DATA["sed_pieces"], k=rng.randint(2, 6)))
         command = Command(("sed", "-n", "-e", script), view.project, (0, 0))
