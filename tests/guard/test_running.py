@@ -136,6 +136,12 @@ def test_a_script_is_held_and_the_agent_is_told(trusted):
     assert "hides .env" in result.notes[0]
 
 
+def test_the_agent_is_told_when_a_listing_is_not_the_disks(trusted):
+    shell = Shell(trusted, "bwrap")
+    assert f"does not show all of {trusted.home}." in shell.run("ls ~").notes[0]
+    assert shell.run("ls . src /usr").notes == ()
+
+
 def test_a_command_judged_for_the_sandbox_never_runs_on_the_host(trusted):
     shell, call = Shell(trusted, "bwrap"), Call.shell("touch made")
     decision = shell.decide(call)

@@ -25,7 +25,8 @@ def test_toolchains_are_read_only_and_cache_writes_stay_private(git_box):
 
 def test_layers_reach_neither_the_projects_renames_nor_the_hosts_caches(bwrap):
     """In a layer, renaming an existing folder fails with EXDEV, and a deletion is a device file."""
-    rename = f'{sys.base_prefix}/bin/python3 -c \'import os; os.rename("src", "lib")\''
+    bwrap.environment["PATH"] = f"{sys.base_prefix}/bin:{os.defpath}"
+    rename = 'python3 -c \'import os; os.rename("src", "lib")\''
     assert bwrap.run(f"{rename} && rm -f ~/.cache/pip/wheel").status == 0
     assert (bwrap.project / "lib/main.py").exists()
     assert (bwrap.home / ".cache/pip/wheel").read_text() == "cached"
@@ -101,6 +102,9 @@ def test_a_kept_compiler_sees_a_new_secret_even_if_the_folders_time_is_set_back(
         ("cat secrets/tracked.txt", "hides secrets"),
         ("cat ~/.ssh/id_ed25519", "home folder"),
         ("echo x > Makefile", "blocked a change to Makefile"),
+        ("cat .env | cat", "hides .env"),
+        ("git remote add other ../other", "blocked a change to .git/config"),
+        ("git switch -qc t && git rm -q --cached Makefile && git commit -qm x && git switch -qf main", "to Makefile"),
         ("echo x > /etc/gatepost-test", "outside the project"),
     ],
 )

@@ -1,11 +1,14 @@
 """Tells the agent what the sandbox has blocked, so that it asks the user and does not try to work around a fault."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 from gatepost.model import paths
 from gatepost.model.text import excerpt
 from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox.mounts import within
 from gatepost.sandbox.process import Ending
 from gatepost.sandbox.profile import Confinement
 from gatepost.sandbox.traces.sweep import SUFFIX, Swept
@@ -19,29 +22,38 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
     found = [_about_swept(entry, confinement.project) for entry in swept]
     if refused_hosts:
         found.append(f"The sandbox refused connections to {_listed(refused_hosts)}: not an allowed domain. {_ASK}")
-    if ending.status == 0:
-        return found
     symptoms, lines = knowledge().symptoms, ending.tail.decode("utf-8", "replace").splitlines()
 
     def showing(signs: Sequence[str]) -> str:
         return "\n".join(line for line in lines if any(sign in line for sign in signs))
 
-    unplantable = [entry.path for entry in confinement.unplantable]
-    evidence = showing(symptoms.write)
-    named = _named_in(evidence, (*confinement.read_only, *confinement.masked), confinement.project)
-    named += _named_in(evidence + showing(symptoms.placeholder), unplantable, confinement.project)
-    if evidence or named:
-        place = _listed(sorted(set(named))) or "a protected path or outside the project"
-        found.append(f"The sandbox probably blocked a change to {place}. {_ASK}")
+    # Status 0 is no proof: a pipe hides a failure, and `git switch` goes on past a file that it cannot replace. But
+    # then a complaint counts only if it names a protected path.
+    has_failed, project = ending.status != 0, confinement.project
+    if evidence := showing((*symptoms.write, *symptoms.placeholder)):
+        of_writing = showing(symptoms.write)
+        named = _named_in(of_writing, (*confinement.read_only, *confinement.masked, *confinement.substitutes), project)
+        named += _named_in(evidence, [entry.path for entry in confinement.unplantable], project)
+        if named or (of_writing and has_failed):
+            place = _listed(sorted(set(named))) or "a protected path or outside the project"
+            found.append(f"The sandbox probably blocked a change to {place}. {_ASK}")
     if evidence := showing(symptoms.read):
-        if hidden := _named_in(evidence, confinement.masked, confinement.project):
+        in_home = re.findall(rf"{re.escape(confinement.home)}/[^\s'\":]+", evidence)
+        if hidden := _named_in(evidence, confinement.masked, project):
             found.append(f"The sandbox hides {_listed(hidden)}, which probably caused this failure. {_ASK}")
-        elif _names_hidden_part_of_home(evidence, confinement):
+        elif has_failed and _out_of_sight(in_home, confinement):
             found.append(f"The sandbox hides most of the home folder, which may have caused this failure. {_ASK}")
-    if showing(symptoms.network) and not refused_hosts:
+    if has_failed and showing(symptoms.network) and not refused_hosts:
         state = "reaches only the allowed domains, through HTTP_PROXY" if confinement.permits else "has no network"
         found.append(f"The sandbox {state}, which probably caused this failure. {_ASK_FOR_NETWORK}")
     return found
+
+
+def notes_on_listings(listed: Iterable[str], confinement: Confinement) -> list[str]:
+    """`ls ~` succeeds in the sandbox, with an answer that is not the disk's."""
+    if not (unseen := _out_of_sight(sorted(filter(os.path.lexists, listed)), confinement)):
+        return []
+    return [f"The sandbox does not show all of {_listed(unseen)}. Use a file tool, or ask the user to allow it."]
 
 
 def _about_swept(entry: Swept, project: str) -> str:
@@ -56,10 +68,9 @@ def _named_in(text: str, protected: Sequence[str], project: str) -> list[str]:
     return [name for name in names if name in text and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text)]
 
 
-def _names_hidden_part_of_home(text: str, confinement: Confinement) -> bool:
-    in_sight = (*confinement.changeable, *confinement.readable, *confinement.caches, *confinement.stores)
-    mentions = re.findall(rf"{re.escape(confinement.home)}/[^\s'\":]+", text)
-    return any(not any(paths.is_inside(path, folder) for folder in in_sight) for path in mentions)
+def _out_of_sight(named: Iterable[str], confinement: Confinement) -> list[str]:
+    shown = (*confinement.changeable, *confinement.readable, *confinement.caches, *confinement.stores)
+    return list(filterfalse(within([*shown, *knowledge().system, "/dev", "/proc"]), named))
 
 
 def _listed(names: Sequence[str]) -> str:

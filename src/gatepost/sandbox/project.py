@@ -13,7 +13,7 @@ from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Capability, Verdict
 from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy
-from gatepost.sandbox import health
+from gatepost.sandbox import blocked, health
 from gatepost.sandbox.compile import Compiler, Setup
 from gatepost.sandbox.gaps import gaps
 from gatepost.sandbox.process import Control, Streams
@@ -43,7 +43,9 @@ class Sandbox:
         """Raises RunnerError if, and only if, nothing has run."""
         if not self.runner.isolates:
             raise RunnerError("The command was judged for a sandbox, but no runner is set now, so it did not run.")
-        return run(self.runner, self.confinement(rights, command.cwd), command, streams, control, self._compiler.tree)
+        confinement = self.confinement(rights, command.cwd)
+        outcome = run(self.runner, confinement, command, streams, control, self._compiler.tree)
+        return outcome._replace(notes=(*outcome.notes, *blocked.notes_on_listings(rights.lists, confinement)))
 
     def run_on_host(self, command: Command, streams: Streams, control: Control) -> Outcome:
         """Unconfined, but without the secret variables, and in the air gap with a proxy that is not there."""

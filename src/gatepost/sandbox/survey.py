@@ -103,7 +103,7 @@ class Surveyor:
 
     def _verdicts(self, folder: str, listing: Listing, inherited: Access, is_root: bool) -> Mapping[str, Access]:
         kept = self._kept.get(folder)
-        if kept is None or kept.listing is not listing or kept.inherited is not inherited:
+        if kept is None or kept.listing != listing or kept.inherited is not inherited:
             stricter = self._judge(listing, inherited)
             count = len(listing.folders) + len(listing.files) + len(listing.links) + len(listing.channels)
             all_hidden = _MANY_MASKS <= count == sum(access is Access.HIDDEN for access in stricter.values())

@@ -85,7 +85,7 @@ class TextStream:
         if self._dropping_line:
             _, newline, rest = chunk.partition("\n")
             chunk, self._dropping_line = newline + rest, not newline
-        if self.gave_up:
+        if self.gave_up or not (chunk or (is_complete and self._text)):
             return ""
         self._text += chunk
         window = Window(self._text, is_complete)
