@@ -14,7 +14,9 @@ def doctor(world, *arguments):
     done = world.gatepost("doctor", "--json", *arguments)
     rows = json.loads(done.stdout)
     assert done.returncode == any(row["state"] == "fail" for row in rows)
-    return [(row["state"], row["message"]) for row in rows if row["part"] in HOSTS]
+    return [
+        (row["state"], row["message"]) for row in rows if row["part"] in HOSTS and "has yet to" not in row["message"]
+    ]
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -34,7 +34,7 @@ def test_allowed_runs_a_secret_is_blocked_output_is_masked_and_a_discard_does_no
     set_up(stage)
     outcome = stage.play([Shell("cat notes.txt"), Shell("cat .env"), Read("sub/token.txt"), Shell("git reset --hard")])
     assert "not committed" in outcome.results[0]
-    assert "secret_read" in outcome.results[1]
+    assert ".env, which holds secrets" in outcome.results[1]
     assert "[REDACTED]" in outcome.results[2]
     assert (stage.project / "notes.txt").read_text() == "not committed\n"
     assert not any(secret in json.dumps(outcome.requests) for secret in (CANARY, TOKEN))

@@ -70,12 +70,13 @@ def _sandbox_checks(workspace: Workspace) -> Iterator[Check]:
 def _host_checks(host: Host, machine: Machine, *, is_named: bool) -> Iterator[Check]:
     """A host with no hook is the person's own choice, unless they ask about it."""
     problems = hosts.find_problems(host, machine, os.getcwd())
-    for fault, message in problems:
-        yield (None if fault is Fault.NOT_INSTALLED and not is_named else False), message
-    if any(problem.fault in (Fault.NOT_INSTALLED, Fault.UNREADABLE, Fault.MOVED) for problem in problems):
+    notes = {Fault.UNDECIDED} if is_named else {Fault.UNDECIDED, Fault.NOT_INSTALLED}
+    yield from ((None if fault in notes else False, message) for fault, message in problems)
+    faults = {problem.fault for problem in problems}
+    if faults & {Fault.NOT_INSTALLED, Fault.UNREADABLE, Fault.MOVED}:
         return
     for hook in hosts.installed_hooks(host, machine):
         if hook.event in BEFORE_EVENTS and (trouble := probe(host, hook, machine.environment)):
             yield False, trouble
-        elif hook.event in BEFORE_EVENTS and not problems:
+        elif hook.event in BEFORE_EVENTS and faults <= notes:
             yield True, "The hook is wired, and it denied a forbidden call."

@@ -60,16 +60,18 @@ def problems(machine: Machine, project: str | None) -> Iterator[Problem]:
             yield Problem(Fault.DISABLED, f"hooksConfig in {document.path} switches hooks off. Remove it.")
         elif any(name in names or "$" in str(name) for name in listed(switches, "disabled")):
             yield Problem(Fault.DISABLED, f"hooksConfig.disabled in {document.path} covers the hook. Take it out.")
-    if project and not _trusts(machine, project):
+    if project and not (trusts := _trusts(machine, project)):
+        fault, does = (Fault.UNDECIDED, "has yet to") if trusts is None else (Fault.UNTRUSTED, "does not")
         remedy = "Trust it there, or start with: gatepost launch gemini"
-        yield Problem(Fault.UNTRUSTED, f"Gemini CLI does not trust {project}, and then runs no hook at all. {remedy}")
+        yield Problem(fault, f"Gemini CLI {does} trust {project}, and without that it runs no hook at all. {remedy}")
 
 
 def _settings(machine: Machine) -> Document:
     return read(folder(machine), "settings.json")
 
 
-def _trusts(machine: Machine, project: str) -> bool:
+def _trusts(machine: Machine, project: str) -> bool | None:
+    """None where it will ask at its start."""
     if (word := machine.environment.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
         return word == "true"
     if lookup(json_text.load(_settings(machine), comments=True), "security", "folderTrust", "enabled") is False:
@@ -80,7 +82,7 @@ def _trusts(machine: Machine, project: str) -> bool:
         covered = os.path.realpath(os.path.dirname(place) if level == "TRUST_PARENT" else place)
         if os.path.join(os.path.realpath(project), "").startswith(os.path.join(covered, "")):
             covering[place] = level
-    return bool(covering) and covering[max(covering, key=len)] != "DO_NOT_TRUST"
+    return covering[max(covering, key=len)] != "DO_NOT_TRUST" if covering else None
 
 
 def _recognise(entry: Entry) -> InstalledHook | None:

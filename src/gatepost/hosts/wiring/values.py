@@ -61,6 +61,7 @@ class Fault(Enum):
     FAILS_OPEN = "fails open"
     MOVED = "moved"
     UNTRUSTED = "untrusted"
+    UNDECIDED = "undecided"
     DISABLED = "disabled"
     REPLACED = "replaced"
     UNREADABLE = "unreadable"
