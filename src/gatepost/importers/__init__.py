@@ -1,0 +1,1 @@
+"""Reads other tools' rules, settings and trusted folders, for `gatepost import`."""

@@ -1,0 +1,168 @@
+"""Reads Gemini CLI's policy files, settings.json and trustedFolders.json."""
+
+import os
+import re
+
+from gatepost.importers.origin import Origin
+from gatepost.importers.regexes import as_globs
+from gatepost.importers.tool_names import ToolNames, mcp_tool
+from gatepost.model.grades import Layer, Mode, Verdict
+from gatepost.store.foreign import patterns
+from gatepost.store.foreign.draft import Draft, Remark
+from gatepost.store.foreign.order import everything
+from gatepost.store.foreign.patterns import Rules
+from gatepost.store.foreign.table import Table, plain_word
+
+_SEARCHES = ("glob", "globtool", "grep_search", "search_file_content", "greptool", "list_directory", "lstool")
+_TOOLS = ToolNames(
+    {
+        **dict.fromkeys(("read_file", "readfiletool", "read_many_files", *_SEARCHES), "Read"),
+        **dict.fromkeys(("write_file", "writefiletool", "replace", "edittool"), "Edit"),
+        **dict.fromkeys(("run_shell_command", "shelltool"), "Bash"),
+        **dict.fromkeys(("web_fetch", "webfetchtool"), "WebFetch"),
+        **dict.fromkeys(("google_web_search", "websearchtool"), "WebSearch"),
+        "invoke_agent": "Agent", "activate_skill": "Skill",
+    },
+    lesser=("read_many_files", *_SEARCHES),
+)
+_DECISIONS = {"allow": Verdict.ALLOW, "askuser": Verdict.ASK, "deny": Verdict.DENY}
+_MODES = {"default": Mode.DEFAULT, "autoedit": Mode.ACCEPT_EDITS, "plan": Mode.PLAN}
+# The lists of settings.json: their keys now and earlier, and the priority that Gemini CLI gives their entries.
+_LISTS = (
+    ("core", "coreTools", Verdict.ALLOW, 250),
+    ("allowed", "allowedTools", Verdict.ALLOW, 300),
+    ("confirmationRequired", "", Verdict.ASK, 350),
+    ("exclude", "excludeTools", Verdict.DENY, 400),
+)
+_TRUSTED_SERVER, _EXCLUDED_SERVER = 200, 900
+
+
+def read_policy(table: Table, origin: Origin, draft: Draft) -> None:
+    """The rule of the highest priority wins."""
+    for rule in table.tables("rule"):
+        if (verdict := _DECISIONS.get(rule.word("decision"))) is None:
+            raise rule.error("decision", "every rule needs one, of allow, deny and ask_user")
+        server = rule.get("mcpName", str)
+        shorthand = ["run_shell_command"] if rule.raw("commandPrefix") or rule.raw("commandRegex") else ["*"]
+        reason = rule.get("denyMessage", str) or rule.get("deny_message", str) or ""
+        for name in rule.texts("toolName") or shorthand:
+            for written, rules in _selected(name, server, rule, verdict):
+                rules = _unconditional(rules, rule, verdict, origin)
+                draft.add(
+                    verdict, written, rules, rule.get("priority", int) or 0, reason if verdict is Verdict.DENY else ""
+                )
+
+
+def _selected(name: str, server: str | None, rule: Table, verdict: Verdict) -> list[tuple[str, Rules]]:
+    tools = mcp_tool(server, name, verdict) if server else _named(name, verdict)
+    if prefixes := rule.texts("commandPrefix"):
+        return [(prefix, _prefix(prefix, verdict)) for prefix in prefixes]
+    if regex := rule.get("commandRegex", str):
+        return [(regex, _by_regex("Bash", f'"command":"(?:{regex})', verdict))]
+    if not (regex := rule.get("argsPattern", str)):
+        return [(f"{server} {name}" if server else name, tools)]
+    families = [_TOOLS.families[name.lower()]] if name.lower() in _TOOLS.families and not server else tools.texts
+    return [(f"{name} {regex}", patterns.joined(_by_regex(family, regex, verdict) for family in families))]
+
+
+def _unconditional(rules: Rules, rule: Table, verdict: Verdict, origin: Origin) -> Rules:
+    """A rule of Gatepost's holds in every mode and for every agent."""
+    modes = {plain_word(mode) for mode in rule.texts("modes")}
+    conditions = [key for key in ("subagent", "toolAnnotations") if rule.raw(key) is not None]
+    if modes and ("default" not in modes if verdict is Verdict.ALLOW else len(modes) < 4):
+        conditions.append("modes")
+    if rule.raw("interactive") is not None:
+        conditions.append("interactive")
+    if origin.is_shipped and origin.layer is Layer.PROJECT:
+        why = "Gemini CLI ignores a project's policies"
+    elif conditions:
+        why = f"it held only under {' and '.join(conditions)}"
+    else:
+        return rules
+    return patterns.left_out(why) if verdict is Verdict.ALLOW else rules._replace(difference=why)
+
+
+def _named(name: str, verdict: Verdict) -> Rules:
+    """A name that is no built-in tool's may be an MCP tool's or a subagent's."""
+    if name == "*":
+        return everything(verdict)
+    if name.lower() in _TOOLS.families:
+        return _TOOLS.built_in(name.lower(), verdict)
+    if name.startswith("mcp_") or "__" in name:
+        server, _, tool = name.removeprefix("mcp_").partition("_" if name.startswith("mcp_") else "__")
+        return mcp_tool(server, tool or "*", verdict)
+    return patterns.joined([patterns.tool(name, verdict), patterns.tool("Agent", verdict, name)])
+
+
+def _prefix(prefix: str, verdict: Verdict) -> Rules:
+    if verdict is Verdict.ALLOW and "*" in prefix:
+        return patterns.left_out("a star in a prefix is no wildcard")
+    return patterns.command(f"{prefix}:*", verdict)
+
+
+def _by_regex(family: str, regex: str, verdict: Verdict) -> Rules:
+    """The expression is searched for in the arguments, as JSON."""
+    globs = as_globs(re.sub(r"\\x00|\\{1,2}0", "", regex))
+    why = "a rule cannot hold a regular expression"
+    values = [_value_in(family, glob) for glob in globs.texts]
+    if None in values or (verdict is Verdict.ALLOW and not globs.is_exact):
+        return patterns.whole(family, verdict, why)
+    rules = patterns.joined(
+        patterns.command_glob(value, verdict)
+        if family == "Bash"
+        else patterns.path(family, patterns.literal_marks(value), verdict, crossing="*")
+        for value in filter(None, values)
+    )
+    return rules if globs.is_exact and verdict is Verdict.ALLOW else rules._replace(difference=rules.difference or why)
+
+
+def _value_in(family: str, glob: str) -> str | None:
+    """The glob for the command or the path, unless this one could match in another argument that matters."""
+    key = {"Bash": "command", "Read": "(?:file|dir|absolute)_path", "Edit": "file_path"}.get(family)
+    if "\\" in glob or key is None:
+        return None
+    if found := re.fullmatch(rf'[*{{]*"?{key}"[* ]*:[* ]*"([^"]*)("?)[*,}}]*', glob):
+        return (found[1] if found[2] else f"{found[1]}*") or None
+    return f"*{glob}*" if '"' not in glob and family != "Edit" else None
+
+
+def read_settings(table: Table, origin: Origin, draft: Draft) -> None:
+    tools = table.table("tools")
+    for key, earlier, verdict, priority in _LISTS:
+        for written in (*tools.texts(key), *table.texts(earlier)):
+            name, _, prefix = written.removesuffix(")").partition("(")
+            draft.add(verdict, written, _listed(name.strip(), prefix.strip(), verdict), priority)
+    if core := [*tools.texts("core"), *table.texts("coreTools")]:
+        _TOOLS.deny_all_but("tools.core", [name for name in core if "(" not in name], draft)
+    for server in (*table.table("mcp").texts("excluded"), *table.texts("excludeMCPServers")):
+        draft.add(Verdict.DENY, f"mcp.excluded {server}", mcp_tool(server, "*", Verdict.DENY), _EXCLUDED_SERVER)
+    for server, entry in table.table("mcpServers").entries():
+        if entry.table(server).get("trust", bool):
+            draft.add(Verdict.ALLOW, f"{server} trust", mcp_tool(server, "*", Verdict.ALLOW), _TRUSTED_SERVER)
+        for name in entry.table(server).texts("excludeTools"):
+            draft.add(Verdict.DENY, f"{server} {name}", mcp_tool(server, name, Verdict.DENY), _EXCLUDED_SERVER)
+    draft.choose_mode("defaultApprovalMode", table.table("general").word("defaultApprovalMode"), _MODES)
+    draft.add_roots(table.table("context").texts("includeDirectories"))
+    if table.table("security").get("disableYoloMode", bool):
+        draft.extend("forbid_modes", Mode.FULL, Mode.BYPASS)
+    _read_trust(table, draft)
+
+
+def _listed(name: str, prefix: str, verdict: Verdict) -> Rules:
+    if prefix and _TOOLS.families.get(name.lower()) == "Bash":
+        return _prefix(prefix, verdict)
+    if prefix and verdict is Verdict.ALLOW:
+        return patterns.left_out("a rule cannot look at the arguments of this tool")
+    return _named(name, verdict)
+
+
+def _read_trust(table: Table, draft: Draft) -> None:
+    """trustedFolders.json is known by its values, since it can have any name."""
+    for folder, entry in table.entries():
+        level = entry.raw(folder)
+        if level in ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST"):
+            draft.folders[folder] = level != "DO_NOT_TRUST"
+        if level == "TRUST_PARENT":
+            parent = os.path.dirname(folder.rstrip("/\\"))
+            draft.folders.setdefault(parent, True)
+            draft.note(Remark.TIGHTENED, f"trust in {parent}", "it does not pass to the other projects in that folder")

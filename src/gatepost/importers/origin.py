@@ -1,0 +1,27 @@
+"""A file to import: whose it is, and where it stands."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from gatepost.model.grades import Layer
+from gatepost.policy.path_rules import Anchors
+
+
+class Tool(StrEnum):
+    CLAUDE = "claude"
+    ANDY = "andy"
+    ANDROMITY = "andromity"
+    VIBE = "vibe"
+    GEN = "gen"
+    OPENCODE = "opencode"
+    CODEX = "codex"
+    GEMINI = "gemini"
+
+
+class Origin(NamedTuple):
+    tool: Tool
+    path: str
+    layer: Layer
+    anchors: Anchors
+    is_shipped: bool = False
+    """It lies where the tool looks in a project, so it may have come with a clone, and has no say in trust."""
