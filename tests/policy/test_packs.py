@@ -79,3 +79,11 @@ def test_a_subagent_may_start_unless_the_profile_forbids_it(trusted):
     assert guard_using(None, trusted).check(call).verdict == "ask"
     assert guard_using("development", trusted).check(call).verdict == "allow"
     assert guard_using("development", trusted, profile="coder").check(call).verdict == "deny"
+
+
+@pytest.mark.parametrize("command", ["git checkout -- .", "git restore .", "git reset --hard"])
+def test_the_prompt_for_a_discard_says_what_would_be_lost(command, trusted):
+    trusted.write("README.md", "Changed.\n")
+    decision = guard_using("git", trusted).check(Call.shell(command))
+    assert (decision.verdict, decision.code) == ("ask", "dangerous")
+    assert "It would lose" in decision.reason

@@ -9,7 +9,7 @@ from gatepost.lowering.programs.findings import Findings
 from gatepost.model import paths
 from gatepost.model.effects import Action
 from gatepost.model.trees import NameFilter, Tree
-from gatepost.model.words import Unknown, Word
+from gatepost.model.words import Unknown, Word, shown
 
 TRACKED = Tree(tracked_only=True, leave_out_file="':!*{}'", leave_out_folder="':!{}'")
 NOT_IGNORED = TRACKED._replace(tracked_only=False, ignore_files=(".gitignore",), skip_folders=(".git",))
@@ -41,10 +41,17 @@ def touch(
             is_whole = suffix is None and not walks_top and _is_top(path, found)
             walk = None if tree is None or is_whole else _narrowed(tree, suffix, path, excluded, found)
             is_file = suffix is None and not found.is_folder(path) and exists(path, found)
+            if is_whole and action is Action.WRITE:
+                path = any_file_in(shown(path))
             found.access(action, path, None if is_file else walk, follows_link=action is Action.READ)
     for word in words:
         if isinstance(word, Unknown):
             found.access(action, word, tree)
+
+
+def any_file_in(work_tree: str) -> str:
+    """Stands for the files that git changes without naming them. Writing the folder itself would be replacing it."""
+    return f"{work_tree.rstrip('/')}/*"
 
 
 def split_revisions(arguments: Arguments, found: Findings, skip: int = 0) -> tuple[list[Word], list[Word]]:

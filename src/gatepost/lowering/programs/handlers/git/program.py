@@ -3,7 +3,7 @@
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.handlers.git.hooks import hooks_fired
-from gatepost.lowering.programs.handlers.git.pathspecs import TRACKED, from_top, top, touch
+from gatepost.lowering.programs.handlers.git.pathspecs import TRACKED, any_file_in, from_top, top, touch
 from gatepost.lowering.programs.spec import Role
 from gatepost.model import paths
 from gatepost.model.effects import Action, Nature
@@ -49,8 +49,8 @@ def note_place(arguments: Arguments, found: Findings) -> None:
     for folder in (".", *arguments.values("--git-dir")):
         path = found.path(folder)
         if path and not found.is_in_project(path):
-            # A write to the folder itself would be one to all that is protected in it, even in a linked worktree.
-            found.access(action, found.view.real(path) + ("/*" if action is Action.WRITE else ""))
+            real = found.view.real(path)
+            found.access(action, any_file_in(real) if action is Action.WRITE else real)
 
 
 def read_from_top(arguments: Arguments, found: Findings) -> None:
