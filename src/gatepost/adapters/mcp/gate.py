@@ -1,0 +1,109 @@
+"""Takes one tool call or resource read through judgement, consent and checkpoints, and words its refusal."""
+
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from mcp.types import CLIENT_CAPABILITIES_META_KEY, INVALID_PARAMS, PROTOCOL_VERSION_META_KEY, ErrorData
+
+from gatepost.adapters.mcp.calls import CALL_TOOL, Json, Translation, Translator
+from gatepost.adapters.mcp.questions import NeedsRound, Resumed, Rounds, answer_in, form_for, takes_forms
+from gatepost.guard import checkpoints, waiting
+from gatepost.guard.authorizing import Asker, authorize
+from gatepost.guard.checker import Checker, call_digest
+from gatepost.guard.consent import Answer, Question
+from gatepost.guard.trusting import TrustQuestions
+from gatepost.model.decision import Code, Decision
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Verdict
+
+Outcome = Json | ErrorData
+
+PAUSE_SECONDS = 5 * 60
+"""A proxy does not see the user's messages, so a pause this long ends a run and its refusals."""
+
+
+class Exchange(Protocol):
+    """One request of the client's, with the ways to both peers."""
+
+    async def forward(self, params: Json) -> Outcome: ...
+
+    async def elicit(self, form: Json) -> Outcome: ...
+
+
+class _TrustIsNotAsked(TrustQuestions):
+    """A form has no room for all that a folder ships. `gatepost trust` shows that."""
+
+    def is_open(self, checker: Checker) -> bool:
+        return False
+
+
+class Gate:
+    def __init__(self, translator: Translator, clock: Callable[[], float] = time.monotonic) -> None:
+        self.client_capabilities: object = None
+        """As the client's handshake gave them."""
+        self._translator, self._checker = translator, translator.checker
+        self._rounds = Rounds()
+        self._turn = threading.Lock()
+        self._clock, self._last_active = clock, clock()
+
+    async def handle(self, method: str, params: Json, exchange: Exchange) -> Outcome:
+        try:
+            if self._clock() - self._last_active > PAUSE_SECONDS:
+                self._checker.start_run("")
+            self._last_active = self._clock()
+            translation = self._translator.translate(method, params)
+        except GatepostError as error:
+            return _refusal(method, params, str(error))
+        digest = call_digest(translation.call)
+        resumed = self._rounds.resume(digest, translation.params)
+        try:
+            decision = await self._authorize(translation, resumed, exchange)
+            if decision.verdict is not Verdict.ALLOW:
+                return _refusal(method, params, self._checker.engine().redactor.redact(decision.reason))
+            outcome = await exchange.forward(resumed.params)
+        except NeedsRound as needed:
+            return self._rounds.ask(digest, resumed.params, needed.question)
+        finally:
+            await waiting.in_thread(lambda: checkpoints.after_call(self._checker, translation.call))
+            self._last_active = self._clock()
+        if decision.code is Code.APPROVED and isinstance(outcome, dict):
+            return self._rounds.carry_yes(digest, outcome)
+        return outcome
+
+    def without_hidden_tools(self, listing: Json) -> Json:
+        def is_shown(tool: object) -> bool:
+            return not (isinstance(tool, dict) and self._translator.is_hidden(str(tool.get("name"))))
+
+        tools = listing.get("tools")
+        return listing | {"tools": list(filter(is_shown, tools))} if isinstance(tools, list) else listing
+
+    def _authorize(self, translation: Translation, resumed: Resumed, exchange: Exchange) -> Awaitable[Decision]:
+        async def ask_at_once(question: Question) -> Answer:
+            return answer_in(await exchange.elicit(form_for(question)), question)
+
+        def routine(ask: waiting.Ask | None) -> Decision:
+            asker = Asker(ask, self._turn, _TrustIsNotAsked()) if ask else None
+            return authorize(self._checker, call, terms, asker, None)
+
+        call, terms, params = translation
+        envelope = _envelope(params)
+        can_ask = takes_forms(envelope.get(CLIENT_CAPABILITIES_META_KEY) if envelope else self.client_capabilities)
+        prompt = resumed.answer if envelope else ask_at_once
+        return waiting.with_prompt(routine, prompt if can_ask else None)
+
+
+def _refusal(method: str, params: Json, reason: str) -> Outcome:
+    """A refused tool call is a result, so that the model reads why."""
+    text = f"Gatepost denied this. {reason}"
+    if method != CALL_TOOL:
+        return ErrorData(code=INVALID_PARAMS, message=text)
+    result: Json = {"content": [{"type": "text", "text": text}], "isError": True}
+    return result | {"resultType": "complete"} if _envelope(params) else result
+
+
+def _envelope(params: Json) -> Json:
+    """What a request says of its client, in the protocols that have no handshake."""
+    meta = params.get("_meta")
+    return meta if isinstance(meta, dict) and PROTOCOL_VERSION_META_KEY in meta else {}

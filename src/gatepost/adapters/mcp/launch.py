@@ -1,0 +1,97 @@
+"""Which server a command starts, whether it may start, and in what environment."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gatepost.guard.engine import Engine
+from gatepost.model import paths
+from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer
+from gatepost.model.items import Kind
+from gatepost.model.signature import Signature
+from gatepost.model.text import excerpt
+from gatepost.policy.command_patterns import quote
+from gatepost.secrets.environment import air_gapped, without_secrets
+from gatepost.store.survey import survey
+
+_LAUNCHER = re.compile(r"npx|bunx|pnpx|uvx|uv|pipx|pnpm|yarn|npm|bun|node|python[\d.]*|run|dlx|exec|-.*")
+_DECORATION = re.compile(r"@.*|\.(py|[cm]?js|ts|sh|exe|cmd)$|^(mcp[-_])?(server[-_])?|[-_]mcp([-_]server)?(?=$|[@.])")
+_NAME = re.compile(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*")
+
+
+class Launch(NamedTuple):
+    command: tuple[str, ...]
+    folder: str
+    environment: Mapping[str, str]
+    name: str
+    """What rules call the server: the `notes` of `mcp__notes__save`."""
+    signatures: Mapping[str, Signature]
+    """What is shipped about its tools, by their own names."""
+
+
+def plan_launch(engine: Engine, command: Sequence[str], folder: str, name: str | None, passed: Sequence[str]) -> Launch:
+    """`passed` names secret variables that this server needs. Raises GatepostError if it must not or cannot start."""
+    if not command or not command[0]:
+        raise GatepostError("Name the server's command: gatepost mcp -- SERVER [ARGUMENT]...")
+    word = next((word for word in command if not _LAUNCHER.fullmatch(os.path.basename(word))), command[0])
+    environment = _environment(engine, passed)
+    program = os.path.join(folder, command[0]) if os.path.dirname(command[0]) else command[0]
+    known_name, signatures = _known(engine, word, is_program=word == command[0])
+    found = shutil.which(program, path=environment.get("PATH"))
+    if not engine.site.clearance.is_trusted:
+        # The arguments of a known server are folders to serve, and no code.
+        data = [each for each in command[command.index(word) + 1 :] if signatures and os.path.isabs(each)]
+        _require_independence(engine, [found or program, *(each for each in command if each not in data)], word, folder)
+        folder = engine.places.home
+    if found is None:
+        raise GatepostError(f"{excerpt(command[0])} is not a program that can be run. Install it, or give its path.")
+    return Launch((found, *command[1:]), folder, environment, _name(name, known_name or word), signatures)
+
+
+def _known(engine: Engine, word: str, *, is_program: bool) -> tuple[str, Mapping[str, Signature]]:
+    for name, server in engine.site.tables.shipped("adapters/mcp/servers.toml").items():
+        package = re.escape(server["package"])
+        is_package = re.fullmatch(rf"{package}(@[\w.^~-]+)?|(.*/)?node_modules/{package}/dist/index\.js", word)
+        if is_package or (is_program and os.path.basename(word) == server["program"]):
+            return name, {
+                tool: Signature(**{role: tuple(names) for role, names in roles.items()})
+                for tool, roles in server["tools"].items()
+            }
+    return "", {}
+
+
+def _name(given: str | None, word: str) -> str:
+    if given is None:
+        return "-".join(re.findall("[A-Za-z0-9]+", _DECORATION.sub("", os.path.basename(word)))) or "server"
+    if not _NAME.fullmatch(given):
+        raise GatepostError(f"--name {excerpt(given)!r} cannot stand in a rule. Use letters, digits, - and single _.")
+    return given
+
+
+def _environment(engine: Engine, passed: Sequence[str]) -> dict[str, str]:
+    policy = engine.policy
+    if passed and Layer.MANAGED in policy.writers.get("pass_env", ()):
+        raise GatepostError("The managed policy sets pass_env, so --pass-env cannot add to it. Leave the option out.")
+    environment = without_secrets(engine.site.environment, (*policy.settings.pass_env, *passed)).kept
+    return air_gapped(environment) if policy.settings.airgap else environment
+
+
+def _require_independence(engine: Engine, words: Sequence[str], server: str, folder: str) -> None:
+    """Where the agent may work in an untrusted folder, so may a server that owes nothing to that folder."""
+    project, home = engine.places.project, engine.places.home
+    if paths.is_inside(home, project):
+        raise GatepostError(f"The server was not started: {project} cannot be trusted. Name a project with --project.")
+    named = [os.path.join(folder, part) for word in words for part in (word, word.partition("=")[2]) if part]
+    places = [place(path) for path in named if os.path.lexists(path) for place in (os.path.abspath, os.path.realpath)]
+    if (
+        not engine.may_work
+        or any(paths.is_inside(place, project) for place in places)
+        or any(item.kind is Kind.SERVER and os.fsencode(server) in item.content for item in survey(project, home))
+    ):
+        raise GatepostError(
+            f"The server was not started: {project} is not trusted. "
+            f"Look it over and trust it with `gatepost trust {quote(project)}`, then connect again."
+        )
