@@ -12,7 +12,7 @@ import typer
 
 from gatepost.cli import options
 from gatepost.cli.terminal import COLOURS, counted, say, say_json
-from gatepost.guard.reports import Report, report_on
+from gatepost.guard.reports import Report, report_on, session_named
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
 from gatepost.model.text import excerpt, printable
@@ -102,7 +102,7 @@ def _print(entries: Iterable[Entry], with_project: bool, as_json: bool) -> None:
 
 
 def report(
-    session: Annotated[str | None, typer.Argument(help="A session's id. By default, this project's latest.")] = None,
+    session: Annotated[str | None, typer.Argument(help="A session's id or its start. By default, the latest.")] = None,
     since: Since = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if anything was denied.")] = False,
     as_json: options.AsJson = False,
@@ -112,7 +112,8 @@ def report(
     Example: gatepost report --since 1h --json
     """
     workspace = options.open_workspace()
-    found = report_on(AuditLog(workspace.folders.state), workspace.project, session, moment(since))
+    audit = AuditLog(workspace.folders.state)
+    found = report_on(audit, workspace.project, session and session_named(audit, session), moment(since))
     if found is None and session:
         raise GatepostError(f"The log has no calls of the session {excerpt(session)}. See `gatepost log --all`.")
     if as_json:

@@ -69,7 +69,8 @@ def _add(workspace: Workspace, layer: Layer, verdict: Verdict, rules: list[str],
         warn(f"every call is denied until this is mended: {error}")
         return
     flaws = (flaw for each in policy.documents if each.layer is layer for flaw in flaws_in(each, policy))
-    for text in dict.fromkeys(str(flaw) for flaw in flaws if flaw.rule.text in added):
+    misspelt = (text for text in policy.warnings if any(f" rule {excerpt(rule)} " in text for rule in added))
+    for text in dict.fromkeys((*(str(flaw) for flaw in flaws if flaw.rule.text in added), *misspelt)):
         warn(text)
     if verdict is Verdict.ALLOW and not any(rule.text == rules[0].strip() for rule in policy.allows.rules):
         warn("it does not count now, because the mode is safe or only the managed layer's allows do.")

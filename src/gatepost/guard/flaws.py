@@ -1,7 +1,6 @@
 """Finds the rules that load but do not do what their author meant: junk, duplicate, shadowed and broad ones."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from gatepost.guard.overlap import restrictions_over
@@ -12,7 +11,7 @@ from gatepost.model.text import excerpt
 from gatepost.policy.command_index import program_name
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern
 from gatepost.policy.document import Document, ParsedRule
-from gatepost.policy.grammar import HostPattern, Pattern, ToolPattern
+from gatepost.policy.grammar import HostPattern, ToolPattern, misspelt_tool
 from gatepost.policy.layers import Policy
 from gatepost.policy.path_rules import PathPattern
 from gatepost.policy.patterns import ANY_DEPTH
@@ -30,7 +29,6 @@ _BROAD_COMMANDS = {
 }
 _WHY_BROAD = {command: why for why, commands in _BROAD_COMMANDS.items() for command in commands.split(", ")}
 _NOT_PROGRAMS = ("EOF", "/dev/null", "__NEW_LINE")
-_USUAL_TOOLS = {name.lower(): name for name in ("Bash", "Read", "Edit", "Write", "WebFetch", "WebSearch", "Agent")}
 
 
 class Flaw(NamedTuple):
@@ -52,7 +50,7 @@ def flaws_in(document: Document, policy: Policy) -> Iterator[Flaw]:
         earlier = first.setdefault((rule.verdict, *parsed.patterns), rule)
         if redactor.redact(rule.text) != rule.text:
             yield Flaw("secret", rule, "seems to hold a secret. Write * in its place.")
-        elif why := _why_junk(parsed.patterns[0][1]):
+        elif why := _why_junk(parsed):
             yield Flaw("junk", rule, why)
         elif earlier is not rule:
             yield Flaw("duplicate", rule, f"means the same as {_cited(earlier)}. Remove one.")
@@ -90,12 +88,13 @@ def why_broad(parsed: ParsedRule) -> str | None:
     return None
 
 
-def _why_junk(pattern: Pattern) -> str | None:
+def _why_junk(parsed: ParsedRule) -> str | None:
+    """Loading has already warned of a misspelt tool in a deny or an ask."""
+    pattern = parsed.patterns[0][1]
     if isinstance(pattern, CommandPattern) and pattern.words[0].pieces[0].startswith(_NOT_PROGRAMS):
         return "is a piece of a script, not a command. Remove it."
-    name = pattern.name.literal if isinstance(pattern, ToolPattern) else None
-    if name and name not in _USUAL_TOOLS and (near := get_close_matches(name, _USUAL_TOOLS, n=1, cutoff=0.75)):
-        return f"matches only a tool of that very name; did you mean {_USUAL_TOOLS[near[0]]}?"
+    if parsed.rule.verdict is Verdict.ALLOW and (meant := misspelt_tool(parsed.rule.text)):
+        return f"names a tool that is not known; did you mean {meant}?"
     return None
 
 

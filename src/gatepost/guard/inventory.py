@@ -52,12 +52,15 @@ def _described(item: Item, old: list[str] | None, *, full: bool, afresh: bool) -
 
 
 def _briefly(item: Item, lines: list[str]) -> list[str]:
-    if item.kind in _PROMPTS and item.name.lower().endswith(".md"):
+    is_a_remark = len(lines) == 1 and lines[0].startswith("<")
+    if item.kind in _PROMPTS and item.name.lower().endswith(".md") and not is_a_remark:
         kept = list(_acting(lines))
     else:
         kept = lines[:_SCRIPT_LINES]
     kept = [line if len(line) <= _LINE_LENGTH else f"{line[:_LINE_LENGTH]} <cut; {_IN_FULL}>" for line in kept]
-    return [*kept, f"<{len(lines) - len(kept):,} more lines; {_IN_FULL}>"] if len(kept) < len(lines) else kept
+    return (
+        [*kept, f"<{len(lines) - len(kept):,} of its lines left out; {_IN_FULL}>"] if len(kept) < len(lines) else kept
+    )
 
 
 def _acting(lines: list[str]) -> Iterator[str]:

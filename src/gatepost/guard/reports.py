@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 from gatepost.model.grades import Verdict
@@ -33,6 +34,13 @@ class Report(NamedTuple):
         return tuple(dict.fromkeys(rule for denial in self.denied for rule in denial.grants))
 
 
+def session_named(log: AuditLog, start: str) -> str:
+    """The session of this id, else the latest whose id starts so, since `gatepost log` shows only the start."""
+    with AuditReader(log) as reader:
+        met = dict.fromkeys(each.session for each in reader.newest_first(json.dumps(start)[:-1]))
+    return start if start in met else next((each for each in met if each.startswith(start)), start)
+
+
 def report_on(log: AuditLog, project: str, session: str | None = None, since: str = "") -> Report | None:
     """On the session, else on all the project's calls since a time, else on the project's latest session."""
     with AuditReader(log) as reader:
@@ -41,10 +49,9 @@ def report_on(log: AuditLog, project: str, session: str | None = None, since: st
             if (latest := next(own, None)) is None:
                 return None
             session = latest.session
-        found = reader.newest_first(json.dumps(session or project))
+        found = takewhile(lambda each: each.time >= since, reader.newest_first(json.dumps(session or project)))
         entries = [each for each in found if (each.session == session if session else each.project == project)]
-    entries = [each for each in reversed(entries) if each.time >= since]
-    return _summed(entries) if entries else None
+    return _summed(entries[::-1]) if entries else None
 
 
 def _summed(entries: list[Entry]) -> Report:

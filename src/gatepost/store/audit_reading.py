@@ -43,6 +43,8 @@ class AuditReader:
             for each in filter(None, (file, *reversed(newer))):
                 *lines, unfinished = ((unfinished if each is file else b"") + each.read()).split(b"\n")
                 yield from filter(None, map(parse_line, lines))
+                if newer and each is not newer[0] and each not in self._files:
+                    each.close()
             file = newer[0] if newer else file
             time.sleep(_POLL_SECONDS)
 

@@ -49,8 +49,9 @@ class PolicyEditor:
         rules = [rule.strip() for rule in rules]
         if any("\ud800" <= char <= "\udfff" for char in "".join((*rules, reason))):
             raise GatepostError("The new rule is not UTF-8 text. In a path, write ? for such a character.")
-        if warnings := read_document({verdict: list(rules)}, scope, "The new rule", self._loader.anchors).warnings:
-            raise GatepostError(f"{warnings[0].replace(' is skipped', '')}.")
+        new = read_document({verdict: rules}, scope, "Nothing was added", self._loader.anchors)
+        if len(new.rules) < len(rules):
+            raise GatepostError(f"{new.warnings[0].replace(' is skipped', '')}.".replace("?.", "?"))
         is_trusted = self._trust.record(self._trusted_as).state is Trust.TRUSTED
         if verdict is Verdict.ALLOW and scope in _IN_PROJECT and not is_trusted:
             raise GatepostError("Nothing is granted in a folder that is not trusted. Run `gatepost trust` first.")

@@ -93,10 +93,8 @@ class Loader:
         for name in document.packs:
             if name not in seen:
                 seen.add(name)
-                pack = self.pack(name, document.layer, f"{document.source}: use: ")._replace(
-                    only_tightens=document.only_tightens
-                )
-                self._add_packs(pack, found, seen)
+                pack = self.pack(name, document.layer, f"{document.place('use')}: use: ")
+                self._add_packs(pack._replace(only_tightens=document.only_tightens), found, seen)
         found.append(document)
 
     def pack(self, name: str, layer: Layer = Layer.USER, wanted_at: str = "") -> Document:

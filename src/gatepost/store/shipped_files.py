@@ -34,7 +34,7 @@ class ShippedFiles:
             if not self._is_new(name, kind):
                 continue
             path = f"{self._project}/{name}"
-            if (target := real(path)) != path:
+            if (target := real(path)) != path or os.path.islink(path):
                 inside = paths.relative(target, self._project)
                 where = f"a link to {inside}" if inside else f"a link to {target}, which is neither read nor pinned"
                 yield Item(name, kind, os.fsencode(f"<{where}>"))

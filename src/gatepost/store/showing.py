@@ -7,8 +7,9 @@ from gatepost.model.text import printable
 from gatepost.model.variables import looks_secret
 from gatepost.secrets.redaction import REDACTED, Redactor
 
-_KEY = r"(?:(?!\.{0,2}/|~/)[\w.+/=%~:@!#^*,-]{4,}+|[A-Za-z0-9+/=]{60,}+)"
-"""One word that means nothing to a shell and is no path. Only that is ever hidden."""
+_KEY = r"(?:(?!\.{0,2}/|~/|\$)[\w.+/=%~:@!#^*,$?-]{4,}+|[A-Za-z0-9+/=]{60,}+)"
+"""One word that is no path, and has nothing that could start a command. Only that is ever hidden."""
+_NAME_A_PROGRAM = ("HELPER", "COMMAND", "CMD", "PROGRAM", "SCRIPT", "REFRESH", "EXPORT", "FILE", "PATH")
 _LABELLED = (
     r"""(?<![\w-])(?=(?P<flag>--)?(?P<label>[\w-]{1,80}+)(?:"?(?:=| = |: ?)|(?(flag)(?: |",\s{1,3})|(?!)))"""
     rf"""["']?(?:Bearer |Basic )?(?P<key>{_KEY})(?:["'\s]|$))"""
@@ -33,7 +34,8 @@ def _without_labelled_keys(text: str) -> str:
     pieces, at = [], 0
     for found in re.finditer(_LABELLED, text):
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", found["label"])
-        if found.start() >= at and looks_secret(name) and found["key"] not in ("true", "false", "null"):
+        is_key = looks_secret(name) and not name.upper().endswith(_NAME_A_PROGRAM)
+        if is_key and found.start() >= at and found["key"] not in ("true", "false", "null"):
             pieces += [text[at : found.start("key")], REDACTED]
             at = found.end("key")
     return "".join(pieces) + text[at:]

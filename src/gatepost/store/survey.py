@@ -52,7 +52,7 @@ def _scripts_named(settings: Iterable[Item], project: str) -> Iterator[tuple[str
         if item.kind not in _START_PROGRAMS or item.name.endswith((": permission", ": permissions")):
             continue
         text = re.sub(r"\$\w+|\$\{[^}\n]{0,80}\}|\\[nt]", " ", item.content.decode("utf-8", "replace"))
-        words = re.findall(r"[\w@+./-]+", text) + re.findall(r'"([^"\\\n]+)\\?"', text)
+        words = re.findall(r"[\w@+./-]+", text) + re.findall(r"""["']([^"'\\\n]{1,200})(?=\\?["'])""", text)
         for word in list(dict.fromkeys(words))[:_MOST_WORDS]:
             name = "/".join(paths.names(word.strip().removeprefix(f"{project}/")))
             path = f"{project}/{name}"
