@@ -5,6 +5,7 @@ if TYPE_CHECKING:
     from gatepost.guard.consent import Answer, Choice, Question
     from gatepost.guard.guard import Guard
     from gatepost.guard.terminal_prompt import ask_in_terminal
+    from gatepost.guard.wrapping import Denial
     from gatepost.model.call import Call
     from gatepost.model.decision import Decision, Finding
     from gatepost.model.errors import GatepostError
@@ -15,6 +16,7 @@ __all__ = [
     "Call",
     "Choice",
     "Decision",
+    "Denial",
     "Finding",
     "GatepostError",
     "Grade",
@@ -30,6 +32,7 @@ _MODULES = {
     "Call": "model.call",
     "Choice": "guard.consent",
     "Decision": "model.decision",
+    "Denial": "guard.wrapping",
     "Finding": "model.decision",
     "GatepostError": "model.errors",
     "Grade": "model.grades",

@@ -1,5 +1,6 @@
 """Puts an ask to a person, and makes their answer hold."""
 
+import json
 from collections.abc import Sequence
 
 from gatepost.guard.checker import Checker, Terms, call_digest
@@ -8,13 +9,16 @@ from gatepost.guard.engine import Engine
 from gatepost.guard.summary import command_of, summary_of
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
+from gatepost.model.effects import Connect, Invoke
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Grade, Layer, Verdict
-from gatepost.model.text import printable
+from gatepost.model.text import excerpt, printable
 from gatepost.policy.case import Circumstances
 from gatepost.policy.document import read_document
 from gatepost.policy.layers import merge
+from gatepost.secrets.redaction import Redactor
 
+_LONGEST_ARGUMENT = 2000
 _LAYERS = {
     Choice.SESSION: Layer.SESSION,
     Choice.LOCAL: Layer.LOCAL,
@@ -25,13 +29,10 @@ _LAYERS = {
 
 def question_for(checker: Checker, call: Call, decision: Decision, terms: Terms) -> Question:
     engine = checker.engine()
-    mask = engine.redactor.redact
-    command = command_of(decision)
-    subject = mask(command) if command else f"{call.tool} {summary_of(decision, mask)}".strip()
-    lasting = [choice for choice in _LAYERS if _would_allow(engine, _LAYERS[choice], call, decision, terms)]
+    lasting = [choice for choice, layer in _LAYERS.items() if _would_allow(engine, layer, decision.grants, call, terms)]
     return Question(
-        subject=printable(subject, keep="\n"),
-        reason=mask(decision.reason),
+        subject=printable(_subject(call, decision, engine.redactor), keep="\n"),
+        reason=engine.redactor.redact(decision.reason),
         choices=(Choice.ONCE, *lasting, Choice.NO),
         rules=decision.grants if lasting else (),
         call=call,
@@ -40,16 +41,35 @@ def question_for(checker: Checker, call: Call, decision: Decision, terms: Terms)
     )
 
 
-def _would_allow(engine: Engine, layer: Layer, call: Call, decision: Decision, terms: Terms) -> bool:
+def _subject(call: Call, decision: Decision, redactor: Redactor) -> str:
+    """A tool's arguments are shown wherever its effects do not tell all, as a host's name does not tell the URL."""
+    effects = [finding.effect for finding in decision.findings]
+    command = command_of(decision)
+    is_custom = any(isinstance(effect, Invoke) for effect in effects)
+    if command and not is_custom:
+        return redactor.redact(command)
+    if command is None and not is_custom and not any(isinstance(effect, Connect) for effect in effects):
+        return f"{call.tool} {summary_of(decision, redactor.redact)}".strip()
+    lines = [_argument(name, value, redactor, whole=command is not None) for name, value in call.input.items()]
+    return "\n".join([call.tool, *lines])
+
+
+def _argument(name: str, value: object, redactor: Redactor, *, whole: bool) -> str:
+    """Nothing is left out of a call that runs a command."""
+    masked = json.dumps(redactor.redact_nested({name: value}), ensure_ascii=False, default=lambda each: "…")[1:-1]
+    return printable(masked) if whole else excerpt(masked, _LONGEST_ARGUMENT)
+
+
+def _would_allow(engine: Engine, layer: Layer, rules: Sequence[str], call: Call, terms: Terms) -> bool:
     """Only a rule that would really spare the next prompt is offered. Nothing is granted in an untrusted folder."""
     clearance = engine.site.clearance
-    if not decision.grants or not clearance.is_trusted:
+    if not rules or not clearance.is_trusted:
         return False
     documents = engine.policy.documents
     is_pinned = not clearance.for_this_run and not any(each.layer is layer and each.only_tightens for each in documents)
     if layer in (Layer.LOCAL, Layer.PROJECT) and not is_pinned:
         return False
-    granted = read_document({"allow": list(decision.grants)}, layer, "", engine.anchors)
+    granted = read_document({"allow": list(rules)}, layer, "", engine.anchors)
     trial = Engine(engine.site, merge([*documents, granted]))
     circumstances = Circumstances(confined=terms.can_confine, read_only=terms.read_only)
     return trial.decide(call, circumstances, terms.signature).verdict is Verdict.ALLOW
@@ -70,14 +90,21 @@ def settle(checker: Checker, question: Question, answer: Answer, terms: Terms) -
     reason = "The user allowed it."
     if answer.choice is not Choice.ONCE:
         try:
-            if answer.choice not in question.choices and not (
-                answer.rules and checker.engine().site.clearance.is_trusted
-            ):
-                raise GatepostError(f"no rule in the {answer.choice} layer would allow this call.")
-            keep(checker, answer.choice, answer.rules or question.rules)
+            rules = answer.rules or question.rules
+            _require_fitting(checker.engine(), answer.choice, rules, call, terms)
+            keep(checker, answer.choice, rules)
         except GatepostError as error:
             reason = f"The user allowed it, but only this once: {error}"
     return now._replace(verdict=Verdict.ALLOW, code=Code.APPROVED, reason=reason, grants=asked.grants)
+
+
+def _require_fitting(engine: Engine, choice: Choice, rules: Sequence[str], call: Call, terms: Terms) -> None:
+    """An edited rule is held to what an offered one is."""
+    if any(engine.redactor.redact(rule) != rule for rule in rules):
+        raise GatepostError("the rule holds a secret, so it was not kept.")
+    if not _would_allow(engine, _LAYERS[choice], rules, call, terms):
+        named = excerpt(" and ".join(rules)) or "a rule"
+        raise GatepostError(f"{named} in the {choice} layer would not allow this call, so nothing was kept.")
 
 
 def keep(checker: Checker, choice: Choice, rules: Sequence[str]) -> None:

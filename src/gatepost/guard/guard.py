@@ -3,18 +3,22 @@
 import json
 import os
 import threading
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, SupportsFloat, TypeVar, overload
 
-from gatepost.guard import checkpoints, waiting
-from gatepost.guard.authorizing import authorize
-from gatepost.guard.checker import Checker, Terms
-from gatepost.guard.consent import Prompt
+from gatepost.guard import checkpoints, listing, waiting, wrapping
+from gatepost.guard.authorizing import Asker, authorize, pending_question
+from gatepost.guard.checker import Checker, Terms, log_failure
+from gatepost.guard.consent import Prompt, Question, Reply, as_answer
+from gatepost.guard.results import redacted
 from gatepost.guard.trusting import TrustQuestions
 from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.errors import GatepostError
+from gatepost.model.grades import Layer
+from gatepost.model.signature import Signature
+from gatepost.policy.document import read_document
 from gatepost.policy.path_rules import Anchors
 from gatepost.store.folders import Folders
 from gatepost.store.overrides import Overrides
@@ -22,6 +26,11 @@ from gatepost.store.sessions import Session, SharedSession
 
 if TYPE_CHECKING:
     from gatepost.undo.history import History
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Names = str | Sequence[str]
+_Path = TypeVar("_Path", bound=str | os.PathLike[str])
 
 
 class _Shared(NamedTuple):
@@ -31,6 +40,9 @@ class _Shared(NamedTuple):
     terms: Terms
     turn: "threading.Lock"
     trust: TrustQuestions
+    loops: list[object]
+    """The event loop of each authorization that is under way on one."""
+    tools: Mapping[str, Signature]
 
 
 class Guard:
@@ -67,7 +79,7 @@ class Guard:
         workspace = Workspace(os.fspath(project), overrides, Folders.find(environment), environment)
         overrides.flags(Anchors(workspace.project, workspace.folders.home))
         state = SharedSession(session, workspace.project, workspace.folders.state) if session else Session()
-        shared = _Shared(prompt, Terms(can_confine=runner is not None), threading.Lock(), TrustQuestions())
+        shared = _Shared(prompt, Terms(can_confine=runner is not None), threading.Lock(), TrustQuestions(), [], {})
         return cls(Checker(workspace, state, agent), shared)
 
     @property
@@ -78,39 +90,134 @@ class Guard:
     def session(self) -> str:
         return self._checker.session.id
 
+    @property
+    def prompt(self) -> Prompt | None:
+        return self._shared.prompt
+
     def check(self, call: Call) -> Decision:
         """Allow, ask or deny. It never prompts, never runs the call, and never raises."""
-        return self._checker.decide(call, self._shared.terms)
+        return self._checker.decide(call, self._terms(call))
 
-    def authorize(self, call: Call) -> Decision:
-        """Allow or deny: checks, asks the prompt if need be, records, and takes a checkpoint. Follow with `finish`."""
-        return self._authorize(call, self._shared.terms)
+    def question(self, call: Call) -> Question | None:
+        """What to ask a person about the call, if anything, for a caller that asks in a way of its own."""
+        return pending_question(self._checker, call, self._terms(call))
 
-    async def authorize_async(self, call: Call) -> Decision:
-        return await self._authorize_async(call, self._shared.terms)
+    def authorize(self, call: Call, *, answer: Reply | None = None) -> Decision:
+        """Allow or deny: checks, asks the prompt if need be, records, and takes a checkpoint. Follow with `finish`.
 
-    def _authorize(self, call: Call, terms: Terms) -> Decision:
-        prompt, _, turn, trust = self._shared
-        return authorize(self._checker, call, terms, prompt and waiting.blocking(prompt), turn, trust)
+        `answer` is what a person has already said to `question(call)`. It stands in for the prompt.
+        """
+        return self._authorize(call, self._terms(call), answer)
 
-    async def _authorize_async(self, call: Call, terms: Terms) -> Decision:
-        prompt, _, turn, trust = self._shared
-        return await waiting.with_prompt(lambda ask: authorize(self._checker, call, terms, ask, turn, trust), prompt)
+    async def authorize_async(self, call: Call, *, answer: Reply | None = None) -> Decision:
+        return await self._authorize_async(call, self._terms(call), answer)
+
+    def _terms(self, call: Call) -> Terms:
+        tool = getattr(call, "tool", None)
+        return self._shared.terms._replace(signature=self._shared.tools.get(tool) if isinstance(tool, str) else None)
+
+    def _authorize(self, call: Call, terms: Terms, answer: Reply | None = None) -> Decision:
+        return authorize(self._checker, call, terms, self._asker(), None if answer is None else as_answer(answer))
+
+    async def _authorize_async(self, call: Call, terms: Terms, answer: Reply | None = None) -> Decision:
+        shared, given, loop = self._shared, None if answer is None else as_answer(answer), waiting.running_loop()
+
+        def routine(ask: waiting.Ask | None) -> Decision:
+            return authorize(self._checker, call, terms, Asker(ask, shared.turn, shared.trust) if ask else None, given)
+
+        shared.loops.append(loop)
+        try:
+            return await waiting.with_prompt(routine, shared.prompt, abandoned=lambda: self.finish(call))
+        finally:
+            shared.loops.remove(loop)
+
+    def _asker(self) -> Asker | None:
+        """Waiting for a turn on a loop that another question needs would never end, so such a call cannot ask."""
+        shared = self._shared
+        if shared.prompt is None or waiting.running_loop() in shared.loops:
+            return None
+        return Asker(waiting.blocking(shared.prompt), shared.turn, shared.trust)
 
     def finish(self, call: Call) -> None:
         """Says that an authorized call has ended, well or badly, so that what it changed is put down to it."""
-        checkpoints.after_call(self._checker, call)
+        if isinstance(call.input, Mapping):
+            checkpoints.after_call(self._checker, call)
+
+    async def finish_async(self, call: Call) -> None:
+        await waiting.in_thread(lambda: self.finish(call))
+
+    def wrap(self, executor: Callable[[Call], Result]) -> Callable[[Call], Result]:
+        """An executor, sync or async, that authorizes first, finishes, and redacts. A denied call gives a `Denial`."""
+        return wrapping.guarded_executor(self, executor)
+
+    @overload
+    def tool(self, function: Callable[Arguments, Result], /) -> Callable[Arguments, Result]: ...
+
+    @overload
+    def tool(
+        self, /, *, name: str | None = None, cwd: str | None = None, harmless: bool = False, **roles: Names
+    ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]: ...
+
+    def tool(
+        self,
+        function: Callable[..., Any] | None = None,
+        /,
+        *,
+        name: str | None = None,
+        cwd: str | None = None,
+        harmless: bool = False,
+        **roles: Names,
+    ) -> Any:
+        """Decorates a tool function as `wrap` does an executor.
+
+        `read`, `list`, `write`, `delete`, `move`, `command` and `url` each name the arguments that have that role, and
+        `cwd` the one that holds the working folder. The function is given its paths as they were judged: absolute.
+        A tool with no roles is judged by its name, unless it is `harmless`.
+        """
+        if harmless and (roles or cwd):
+            raise GatepostError("A harmless tool takes no paths, commands or URLs. Give it roles or `harmless`.")
+        signature = self._signatures({"tool": roles})["tool"] if roles or harmless else None
+
+        def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+            tool = wrapping.Tool.of(function, name, signature, cwd)
+            guard = self._declaring({tool.name: tool.signature}) if tool.signature else self
+            return wrapping.guarded_function(guard, tool, self._checker.workspace.folders.home)
+
+        return decorate if function is None else decorate(function)
+
+    def with_tools(self, tools: Mapping[str, Mapping[str, Names]]) -> "Guard":
+        """The same guard, knowing these tools too. The table is the one that a policy has under `[tools]`."""
+        return self._declaring(self._signatures(tools))
+
+    def _signatures(self, tools: Mapping[str, Mapping[str, Names]]) -> Mapping[str, Signature]:
+        table = {"tools": json.loads(json.dumps(tools, default=repr))}
+        return read_document(table, Layer.INJECTED, "The tool's roles", self._checker.workspace.loader.anchors).tools
+
+    def _declaring(self, signatures: Mapping[str, Signature]) -> "Guard":
+        return Guard(self._checker, self._shared._replace(tools={**self._shared.tools, **signatures}))
+
+    def visible(self, paths: Iterable[_Path], *, cwd: str | os.PathLike[str] = ".") -> list[_Path]:
+        """Those of the paths that the agent may see in a listing or search: not hidden, denied or secret."""
+        return listing.visible(self._checker, list(paths), os.path.join(self.project, cwd))
 
     def user_message(self, text: str = "") -> str:
-        """Starts a new run: refusals lapse, and a checkpoint is taken. Returns an id that the project can rewind to."""
+        """Starts a new run: refusals lapse, and a checkpoint is taken. Returns an id that the project can rewind to.
+
+        What a subagent is told does not come from the user, so on a narrowed guard the run goes on.
+        """
+        if self._checker.narrowings:
+            return self._checker.session.state().message
         message_id = os.urandom(6).hex()
-        self._checker.start_run(message_id)
+        try:
+            self._checker.start_run(message_id)
+        except GatepostError:
+            log_failure("No new run was started")
         checkpoints.at_message(self._checker, message_id, text)
         return message_id
 
     def spend(self, dollars: float) -> None:
         """Adds to the run's cost. Past `max_cost`, every call is denied."""
-        if not dollars >= 0:
+        if not (isinstance(dollars, SupportsFloat) and float(dollars) >= 0):
             raise GatepostError(f"A cost must be zero or more, not {dollars!r}.")
         self._checker.session.update(lambda state: state._replace(cost=state.cost + float(dollars)))
 
@@ -130,9 +237,12 @@ class Guard:
         child.engine()
         return Guard(child, self._shared)
 
-    def redact(self, text: str) -> str:
-        """The text with known tokens, keys and secret variables' values replaced. This is best effort."""
-        return self._checker.engine().redactor.redact(text)
+    def redact(self, value: Result) -> Result:
+        """Text, or a copy of data that holds text, with known tokens, keys and secret variables' values replaced.
+
+        This is best effort. Raises GatepostError if the policy is invalid.
+        """
+        return redacted(value, self._checker.engine().redactor)
 
     @property
     def history(self) -> "History":

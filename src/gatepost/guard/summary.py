@@ -12,7 +12,9 @@ _LENGTH = 500
 
 
 def command_of(decision: Decision) -> str | None:
-    return next((finding.effect.text for finding in decision.findings if isinstance(finding.effect, Script)), None)
+    """A custom tool may run several, which are then given one to a line."""
+    texts = dict.fromkeys(finding.effect.text for finding in decision.findings if isinstance(finding.effect, Script))
+    return "\n".join(texts) if texts else None
 
 
 def summary_of(decision: Decision, mask: Callable[[str], str]) -> str:

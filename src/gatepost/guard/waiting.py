@@ -1,16 +1,20 @@
 """Lets one blocking routine serve sync and async callers, with a prompt of either kind."""
 
 import asyncio
+import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from typing import TypeVar
 
 from gatepost.guard.consent import Prompt, Question
+from gatepost.model.errors import GatepostError
 
 Result = TypeVar("Result")
 Ask = Callable[[Question], object]
+_WITHDRAWN = "The call was cancelled."
 
 
 def blocking(prompt: Prompt) -> Ask:
@@ -26,26 +30,48 @@ async def in_thread(routine: Callable[[], Result]) -> Result:
     return await asyncio.wrap_future(_in_thread(routine))
 
 
-async def with_prompt(routine: Callable[[Ask | None], Result], prompt: Prompt | None) -> Result:
-    """Runs the routine off the event loop, and an async prompt on it. Cancelling withdraws the question."""
+async def with_prompt(
+    routine: Callable[[Ask | None], Result], prompt: Prompt | None, abandoned: Callable[[], object] = lambda: None
+) -> Result:
+    """Runs the routine off the event loop, and an async prompt on it.
+
+    Cancelling withdraws the question. The routine cannot be stopped, so `abandoned` is called once it has ended.
+    """
     loop = asyncio.get_running_loop()
     cancelled = threading.Event()
     shown: list[Future[object]] = []
 
     def ask(question: Question) -> object:
         if cancelled.is_set() or prompt is None:
-            raise CancelledError
-        if not inspect.isawaitable(reply := prompt(question)):
-            return reply
-        shown.append(asyncio.run_coroutine_threadsafe(_awaited(reply), loop))
-        return shown[-1].result()
+            raise GatepostError(_WITHDRAWN)
+        reply: object = prompt(question)
+        if inspect.isawaitable(reply):
+            shown.append(asyncio.run_coroutine_threadsafe(_awaited(reply), loop))
+            if cancelled.is_set():
+                shown[-1].cancel()
+            with suppress(CancelledError):
+                reply = shown[-1].result()
+        if cancelled.is_set():
+            raise GatepostError(_WITHDRAWN)
+        return reply
 
+    running = _in_thread(lambda: routine(None if prompt is None else ask))
     try:
-        return await in_thread(lambda: routine(prompt and ask))
-    finally:
+        return await asyncio.wrap_future(running)
+    except asyncio.CancelledError:
         cancelled.set()
         for waiting in shown:
             waiting.cancel()
+        running.add_done_callback(lambda _: _in_thread(abandoned))
+        raise
+
+
+def running_loop() -> object:
+    """The event loop that this thread would hold up by waiting, or None."""
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 async def _awaited(reply: Awaitable[object]) -> object:
@@ -62,5 +88,5 @@ def _in_thread(routine: Callable[[], Result]) -> Future[Result]:
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     return future

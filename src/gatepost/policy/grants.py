@@ -55,14 +55,25 @@ def _grant(finding: Finding, earlier: dict[str, None]) -> str | None:
 def refusals_for(findings: Sequence[Finding], threshold: Grade) -> tuple[str, ...]:
     """The denies that keep a no: on what was asked about, and on the changes that those commands would have made."""
     asked = [finding.effect for finding in findings if finding.grade > threshold]
-    runs = {id(effect) for effect in asked}
+    runs = [effect for effect in asked if isinstance(effect, Run)]
+    known, wrappers = set(map(id, runs)), {run.words[0] for run in runs if run.nature is Nature.WRAPPER}
     changes = [
         effect
         for effect in (finding.effect for finding in findings)
-        if isinstance(effect, Touch) and id(effect.by) in runs and subject_of(effect) is Subject.EDIT
+        if isinstance(effect, Touch) and effect.by and subject_of(effect) is Subject.EDIT
+        if id(effect.by) in known or not wrappers.isdisjoint(effect.by.wrapped_in)
     ]
     named = [each for each in asked + changes if not (isinstance(each, Touch) and each.zone is Zone.DEVICE)]
-    return tuple(dict.fromkeys(filter(None, map(exact_rule, named))))
+    return tuple(dict.fromkeys(filter(None, (*map(exact_rule, named), *map(_any_publishing, runs)))))
+
+
+def _any_publishing(run: Run) -> str | None:
+    """A no to one push is a no to pushing, however it is spelled. A no to a forced one leaves the ordinary one open."""
+    program, verbs = run.words[0], run.spelling.verbs if run.spelling else ()
+    if verbs and isinstance(program, str) and {hazard.tag for hazard in run.hazards} == {Tag.PUBLISHES}:
+        is_in_the_verb = all(hazard.word in verbs for hazard in run.hazards)
+        return f"Bash({' '.join(map(quote, (paths.base_name(program), *verbs)))}:*)" if is_in_the_verb else None
+    return None
 
 
 def exact_rule(effect: Resolved) -> str | None:
@@ -97,6 +108,8 @@ def _path_pattern(touch: Touch) -> str:
 
 def _command_grant(run: Run, *, exact: bool) -> str | None:
     """A subcommand with any arguments; but every word of a run that is dangerous or has no subcommand."""
+    if any(hazard.tag is Tag.INLINE_CODE and hazard.word is None for hazard in run.hazards):
+        return None  # The code is in a here-document, so a rule for these words would allow any other code too.
     words = run.plain or run.words
     hazards = [hazard for hazard in run.hazards if hazard.tag is not Tag.INLINE_CODE]
     if not all(hazard.word is None or hazard.word in map(shown, words) for hazard in hazards):
