@@ -24,9 +24,8 @@ _LARGEST_DIFF = MIB // 2
 Mask = Callable[[str], str]
 
 
-def card_for(question: Question, mask: Mask | None = None) -> dict[str, object]:
+def card_for(question: Question) -> dict[str, object]:
     """The body of `POST /v1/ask`. Secrets are masked here, so that they never leave this process."""
-    mask = mask or Redactor(without_secrets(os.environ).removed.values()).redact
     card: dict[str, object] = {
         "subject": question.subject,
         "reason": question.reason,
@@ -37,6 +36,7 @@ def card_for(question: Question, mask: Mask | None = None) -> dict[str, object]:
     call, decision = question.call, question.decision
     if call is None or decision is None:
         return card | {"kind": "trust"}
+    mask = Redactor(without_secrets(os.environ).removed.values()).redact
     touches = (finding.effect for finding in decision.findings if isinstance(finding.effect, Touch))
     return card | {
         "kind": "call" if command_of(decision) is None else "command",

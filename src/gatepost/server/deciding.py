@@ -11,12 +11,14 @@ from starlette.responses import Response
 from gatepost.guard.batch import answer_in_its_project
 from gatepost.guard.checker import Checker
 from gatepost.guard.waiting import in_thread
+from gatepost.guard.workspace import Workspace
 from gatepost.hosts.hook import Hook
-from gatepost.hosts.options import HookOptions
+from gatepost.hosts.options import HookOptions, parse_flags
 from gatepost.model import limits
 from gatepost.model.call import Call
 from gatepost.server.messages import json_reply, read_body
 from gatepost.server.projects import Projects
+from gatepost.store.overrides import injections
 from gatepost.store.sessions import Session
 
 _JUDGES = 8
@@ -29,11 +31,11 @@ class Deciding:
         self._projects = projects
         self._judges = ThreadPoolExecutor(_JUDGES)
         served = projects.served
-        # These options go with a sandboxed command into the agent's environment, in whichever project that is.
-        options = HookOptions(served.overrides._replace(trust=False, from_env=False), served.folders, strict)
         # Each session's project was noted at its start. The server may itself have been started from another's.
         environment = {name: value for name, value in served.environment.items() if name != "CLAUDE_PROJECT_DIR"}
-        self._hook = Hook("claude", options, environment, open_workspace=projects.workspace)
+        self._hook = Hook(
+            "claude", _hook_options(served, strict=strict), environment, open_workspace=projects.workspace
+        )
 
     async def check(self, request: Request) -> Response:
         line = await read_body(request, limits.PAYLOAD_BYTES)
@@ -63,3 +65,17 @@ class Deciding:
             payload = None
         reply = self._hook.reply(payload)
         return json_reply({} if reply is None else reply)
+
+
+def _hook_options(served: Workspace, *, strict: bool) -> HookOptions:
+    """As flags, since a sandboxed command is judged again by its own process. That may be in any project, so
+    `--trust` is not among them."""
+    overrides, folders = served.overrides, served.folders
+    rules = next((each.file for each in injections(overrides, served.environment)), None)
+    values = {"mode": overrides.mode, "profile": overrides.profile, "runner": overrides.runner, "rules": rules}
+    values |= {
+        "home": folders.home,
+        **{f"{name}-folder": getattr(folders, name) for name in ("config", "state", "cache")},
+    }
+    switches = [flag for flag, is_on in (("--strict", strict), ("--unattended", overrides.unattended)) if is_on]
+    return parse_flags([*(f"--{name}={value}" for name, value in values.items() if value), *switches], {})

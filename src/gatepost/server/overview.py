@@ -13,9 +13,9 @@ from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
 from gatepost.policy.document import Document
 from gatepost.secrets.keys import Keys
-from gatepost.secrets.redaction import Redactor
 from gatepost.server.messages import Fields, json_reply, read_body
 from gatepost.server.projects import Projects
+from gatepost.store.showing import shown_lines
 from gatepost.store.survey import survey
 from gatepost.store.trust import Record, Trust
 
@@ -93,7 +93,7 @@ def _document(document: Document) -> dict[str, object]:
 
 
 def _item(item: Item, record: Record) -> dict[str, object]:
-    content = Redactor().redact(item.content.decode("utf-8-sig", "replace"))
+    content = "\n".join(shown_lines(item))
     if (left_out := len(content) - _CONTENT_SHOWN) > 0:
         content = f"{content[:_CONTENT_SHOWN]}\n(and {left_out:,} more characters)"
     approved = None if item.kind is Kind.INSTRUCTIONS else record.has_pinned(item)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -31,7 +32,7 @@ def timeline(history: History, log: AuditLog, limit: int, *, look: bool) -> dict
     marks = history.checkpoints()
     messages = [mark for mark in marks if mark.occasion is Occasion.MESSAGE]
     events = [
-        *reversed([_decision(entry) for entry in islice(_newest_entries(log, history.project), limit + 1)]),
+        *reversed([*islice(_decisions(_newest_entries(log, history.project)), limit + 1)]),
         *map(_change, changes),
         *(_checkpoint(mark) for mark in marks if mark.occasion in (Occasion.REQUEST, Occasion.RESTORE)),
     ]
@@ -54,10 +55,11 @@ def _newest_entries(log: AuditLog, project: str) -> Iterator[Entry]:
         yield from (entry for entry in map(parse_line, reversed(lines)) if entry and entry.project == project)
 
 
-def _decision(entry: Entry) -> _Event:
-    return _Event(
-        datetime.fromisoformat(entry.time).timestamp(), entry.session, {"type": "decision", **entry._asdict()}
-    )
+def _decisions(entries: Iterable[Entry]) -> Iterator[_Event]:
+    for entry in entries:
+        with suppress(ValueError):  # One damaged line must not hide the rest.
+            time = datetime.fromisoformat(entry.time).timestamp()
+            yield _Event(time, entry.session, {"type": "decision", **entry._asdict()})
 
 
 def _change(change: Change) -> _Event:

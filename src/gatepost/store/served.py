@@ -47,7 +47,7 @@ def tokens(folders: Folders) -> Tokens:
         from gatepost.store import files
 
         fresh = _stored(Tokens(new_secret(), new_secret()))
-        files.update(path, lambda content: content or fresh, limit=_LARGEST_FILE)
+        files.update(path, lambda content: fresh if content is None else content, limit=_LARGEST_FILE)
     return Tokens(*_fields(path, read_bytes(path, _LARGEST_FILE) or b"", Tokens._fields))
 
 

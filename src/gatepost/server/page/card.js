@@ -42,11 +42,9 @@ function heading({ agent, kind, folder, grade, subject, seconds_left }) {
   left.dataset.deadline = Date.now() + 1000 * seconds_left;
   return el(
     "header",
-    el("h2", el("strong", agent || "An agent"), ` ${WANTS[kind]}`, lines > 1 && ` these ${lines} lines`),
+    el("h2", el("strong", agent || "An agent"), ` ${WANTS[kind]}`, kind === "command" && lines > 1 && ` these ${lines} lines`),
     folder && el("span.folder", "in ", shortened(folder)),
-    el("span.spacer"),
-    pill(grade),
-    left,
+    el("span.standing", pill(grade), left),
   );
 }
 
@@ -60,19 +58,22 @@ function explanation({ reason, parts, diff, rules }) {
 }
 
 function partView({ text, effects }) {
-  const listed = effects.map((effect) => el("li", pill(effect.grade), el("span", prose(effect.text))));
+  // The part stands beside its effects, so they need not quote it.
+  const brief = (phrase) => phrase.replace(`runs \`${text}\`, which `, "");
+  const listed = effects.map((effect) => el("li", pill(effect.grade), el("span", prose(brief(effect.text)))));
   return el("div.part", text && el("code.part-text", text), el("ul", listed));
 }
 
 function button(selector, label, key, onclick) {
-  const element = el(selector, { onclick, type: "button", ariaKeyShortcuts: key }, label, el("kbd", { ariaHidden: true }, key));
+  const element = el(selector, { onclick, ariaKeyShortcuts: key }, label, el("kbd", { ariaHidden: true }, key));
   element.dataset.key = key;
   return element;
 }
 
 function answers({ choices, rules }, answer) {
   const scopes = choices.filter((choice) => choice in SCOPES);
-  const scope = el("select", { ariaLabel: "Where always holds" }, scopes.map((value) => el("option", { value }, SCOPES[value])));
+  const options = scopes.map((value) => el("option", { value }, SCOPES[value]));
+  const scope = el("select", { ariaLabel: "Where always holds" }, options);
   const rule = el("textarea", { value: rules.join("\n"), rows: rules.length || 1, spellcheck: false, required: true });
   const feedback = el("input", { ariaLabel: "Feedback", placeholder: "Tell the agent what to do instead (optional)" });
   [rule.dataset.key, feedback.dataset.key] = ["e", "f"];
@@ -83,7 +84,7 @@ function answers({ choices, rules }, answer) {
     if (rule.reportValidity()) answer({ choice, rules: lines });
   }
   const refuse = () => answer({ choice: "no", feedback: feedback.value });
-  feedback.onkeydown = (event) => event.key === "Enter" && !event.isComposing && refuse();
+  feedback.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && refuse());
 
   const forSession = choices.includes("session");
   return el(
@@ -101,5 +102,6 @@ function answers({ choices, rules }, answer) {
 
 function trustAnswers({ choices }, answer) {
   const yes = button("button.primary.yes", "Trust this folder", "t", () => answer({ choice: choices[0] }));
-  return el("footer", el("div.actions", yes, button("button.refuse", "Do not trust", "n", () => answer({ choice: "no" }))));
+  const no = button("button.refuse", "Do not trust", "n", () => answer({ choice: "no" }));
+  return el("footer", el("div.actions", yes, no));
 }

@@ -14,7 +14,11 @@ export async function loadProjects() {
   const reply = await get("/v1/projects");
   const chosen = picker.value || sessionStorage.getItem("project");
   home = reply.home;
-  fill(picker, reply.projects.map((path) => el("option", { value: path, selected: path === chosen }, shortened(path))));
+  const nameOf = (path) => path.split("/").at(-1) || path;
+  const isUnique = (path) => reply.projects.filter((other) => nameOf(other) === nameOf(path)).length === 1;
+  const option = (path) =>
+    el("option", { value: path, selected: path === chosen, title: path }, isUnique(path) ? nameOf(path) : shortened(path));
+  fill(picker, reply.projects.map(option));
 }
 
 export function onProjectChange(listener) {

@@ -9,7 +9,7 @@ import { restore } from "./restore.js";
 const PAGE = 200;
 const MOST = 5000;
 const POLL_MILLISECONDS = 4000;
-const FILES_SHOWN = 8;
+const FILES_SHOWN = 20;
 const YOU = "you";
 const SHOWING = {
   everything: () => true,
@@ -126,7 +126,8 @@ function changeRow(change) {
     if (diff.firstChild) return;
     fillLater(diff, async () => diffView((await get(`/v1/changes/${change.id}`, { project: where })).diff));
   }
-  const word = change.undone ? "reverted" : { undo: "revert", rewind: "rewind" }[change.origin] ?? "change";
+  const word = change.undone ? "reverted" : { undo: "revert", rewind: "rewind" }[change.origin] ?? `${first.action}d`;
+  const files = change.file_count > 1 && !change.undone ? change.files.slice(0, FILES_SHOWN) : [];
   const others = change.file_count > 1 && el("span.muted", ` and ${plural(change.file_count - 1, "other")}`);
   const summary = change.authors[0]?.summary;
   return el(
@@ -136,7 +137,7 @@ function changeRow(change) {
       "summary",
       clock(change.time),
       pill(word, change.undone ? "" : "edit"),
-      el("span.what", el("span.tool", `${first.action}d`), el("code", first.path), others),
+      el("span.what", el("code", first.path), others),
       el("span.who", authorsOf(change).join(" or "), !change.certain && "?"),
       !change.undone && restoreButton("Revert", { action: "revert", id: change.id }),
     ),
@@ -144,7 +145,7 @@ function changeRow(change) {
       "div.detail",
       summary && el("p", `By ${change.authors[0].tool} `, el("code", summary)),
       !change.certain && el("p.muted", "Calls overlapped or were not seen whole, so this may be someone else's work."),
-      change.file_count > 1 && !change.undone && el("ul.files", change.files.slice(0, FILES_SHOWN).map((file) => fileRow(change, file))),
+      files.length && el("ul.files", files.map((file) => fileRow(change, file))),
       diff,
     ),
   );
