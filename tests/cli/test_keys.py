@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -7,6 +9,7 @@ from gatepost.cli.keys import app
 from gatepost.model.errors import GatepostError
 from gatepost.secrets.keys import Keys
 from tests.support.keyrings import MemoryKeyring
+from tests.support.programs import require
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +54,18 @@ def test_removing_needs_a_yes():
 
 def test_removing_a_key_that_is_not_set_says_so():
     assert keys("remove", "A").output == "A was not set.\n"
+
+
+def test_a_real_keyring_holds_the_key_and_no_file_shows_it(world):
+    """On a message bus of the test's own."""
+    script = f"""
+        printf password | {require("gnome-keyring-daemon")} --foreground --unlock --components=secrets >/dev/null &
+        trap "kill $!" EXIT
+        until [ -e ~/.local/share/keyrings/login.keyring ]; do sleep 0.05; done
+        keys() {{ "$0" -m gatepost keys "$@"; }}
+        echo hunter2 | keys set MY_KEY && keys list | grep MY_KEY && ! grep -r hunter2 ~ && keys remove MY_KEY --yes
+    """
+    command = [require("dbus-run-session"), "--", "sh", "-c", script, sys.executable]
+    done = subprocess.run(command, env=world.environment, capture_output=True, text=True, timeout=120)
+    said = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert said == ["MY_KEY is saved in the system keyring.", "MY_KEY set", "MY_KEY is removed."], done.stderr

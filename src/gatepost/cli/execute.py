@@ -5,7 +5,7 @@ import shlex
 import signal
 import sys
 import threading
-from typing import Annotated, BinaryIO, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -53,7 +53,7 @@ def execute(
     try:
         for warning in checker.engine().policy.warnings:
             warn(warning)
-        out, err = _writer(sys.stdout.buffer), _writer(sys.stderr.buffer)
+        out, err = running.flushing(sys.stdout.buffer), running.flushing(sys.stderr.buffer)
         result = running.run_decided(
             checker, call, decision, stdout=out, stderr=err, stdin=None, seconds=timeout, pass_signals=True
         )
@@ -89,14 +89,6 @@ def _ask(question: Question) -> Answer:
     """The session ends with this command, so an answer for it would be no more than once."""
     choices = tuple(choice for choice in question.choices if choice is not Choice.SESSION)
     return ask_in_terminal(question._replace(choices=choices))
-
-
-def _writer(stream: BinaryIO) -> running.Write:
-    def write(chunk: bytes) -> None:
-        stream.write(chunk)
-        stream.flush()
-
-    return write
 
 
 def _fail(label: str, message: str, status: int) -> NoReturn:

@@ -80,6 +80,11 @@ def run_decided(
     return CommandResult(outcome.status, out.text(), err.text(), outcome.folder, outcome.timed_out, notes)
 
 
+def flushing(stream: IO[bytes]) -> Write:
+    """For `stdout` or `stderr`: output shows as soon as it comes."""
+    return lambda chunk: (stream.write(chunk), stream.flush())
+
+
 @functools.lru_cache(maxsize=4)
 def sandbox_of(engine: Engine) -> Sandbox:
     """Kept, because only a sandbox's first command pays for a walk of the whole project."""
