@@ -19,7 +19,10 @@ _TOOLS = ToolNames(
         **dict.fromkeys(("read", "glob", "grep", "ls", "notebookread"), "Read"),
         **dict.fromkeys(("edit", "write", "multiedit", "notebookedit"), "Edit"),
         **dict.fromkeys(("agent", "task"), "Agent"),
-        "bash": "Bash", "webfetch": "WebFetch", "websearch": "WebSearch", "skill": "Skill",
+        "bash": "Bash",
+        "webfetch": "WebFetch",
+        "websearch": "WebSearch",
+        "skill": "Skill",
     },
     lesser=("glob", "grep", "ls", "notebookread", "notebookedit"),
 )

@@ -105,7 +105,13 @@ def _prefixes(words: list[list[str]], verdict: Verdict) -> Rules:
         if verdict is Verdict.ALLOW or len(words) == 1:
             return patterns.whole("Bash", verdict, why)
         return _prefixes(words[: len(words) // 2], verdict)._replace(difference=why)
-    return patterns.joined(patterns.command(" ".join(map(quote, each)) + ":*", verdict) for each in product(*words))
+    spell = quote if verdict is Verdict.ALLOW else _with_live_stars
+    return patterns.joined(patterns.command(" ".join(map(spell, each)) + ":*", verdict) for each in product(*words))
+
+
+def _with_live_stars(word: str) -> str:
+    """Gatepost judges `rm /*` by the names that the shell would put there, which a literal star would miss."""
+    return "*".join(piece and quote(piece) for piece in word.split("*")) or quote(word)
 
 
 def read(table: Table, origin: Origin, draft: Draft) -> None:

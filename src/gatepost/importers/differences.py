@@ -24,6 +24,15 @@ def overruled(entries: Sequence[Entry]) -> Iterator[Note]:
             yield Note(Remark.TIGHTENED, allow.source, allow.written, why)
 
 
+def left_to_the_default(before: Sequence[Entry], after: Sequence[Entry]) -> Iterator[Note]:
+    """The asks on a whole family that were dropped for the sake of their exceptions."""
+    kept = {each.rule for each in after}
+    for ask in (each for each in before if each.verdict is Verdict.ASK and each.rule == family_of(each.rule)):
+        if ask.rule not in kept:
+            why = f"{ask.rule} asks with no rule, so a looser mode or an allow in another file now overrides this"
+            yield Note(Remark.NOTE, ask.source, ask.written, why)
+
+
 def out_of_reach(entries: Sequence[Entry], tools: Mapping[str, Any]) -> Iterator[Note]:
     """The denies that reach further here, or that nothing here could enforce. `tools` is the table in tools.toml."""
     unjudged = {name.lower() for kind in _UNJUDGED_KINDS for name in tools["tools"][kind]}

@@ -21,7 +21,8 @@ _TOOLS = ToolNames(
         **dict.fromkeys(("run_shell_command", "shelltool"), "Bash"),
         **dict.fromkeys(("web_fetch", "webfetchtool"), "WebFetch"),
         **dict.fromkeys(("google_web_search", "websearchtool"), "WebSearch"),
-        "invoke_agent": "Agent", "activate_skill": "Skill",
+        "invoke_agent": "Agent",
+        "activate_skill": "Skill",
     },
     lesser=("read_many_files", *_SEARCHES),
 )

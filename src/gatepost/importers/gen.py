@@ -26,7 +26,10 @@ _TOOLS = ToolNames(
         **dict.fromkeys(("read_file", "grep", "find_code", "codebase_search"), "Read"),
         **dict.fromkeys(("write_file", "edit_file", "apply_patch", "apply_diff", "apply_workspace_edit"), "Edit"),
         **dict.fromkeys(("web_fetch", "fetch_page"), "WebFetch"),
-        "run_command": "Bash", "web_search": "WebSearch", "task": "Agent", "skill": "Skill",
+        "run_command": "Bash",
+        "web_search": "WebSearch",
+        "task": "Agent",
+        "skill": "Skill",
     }
 )
 _MODE, _ALLOWLIST, _ABOVE_ALL = range(3)

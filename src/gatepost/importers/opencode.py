@@ -17,7 +17,10 @@ _TOOLS = ToolNames(
         **dict.fromkeys(("read", "glob", "grep", "list"), "Read"),
         **dict.fromkeys(("edit", "write", "patch", "apply_patch", "multiedit"), "Edit"),
         **dict.fromkeys(("websearch", "codesearch"), "WebSearch"),
-        "bash": "Bash", "webfetch": "WebFetch", "task": "Agent", "skill": "Skill",
+        "bash": "Bash",
+        "webfetch": "WebFetch",
+        "task": "Agent",
+        "skill": "Skill",
     },
     lesser=("glob", "grep", "list", "codesearch"),
 )

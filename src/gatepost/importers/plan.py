@@ -48,7 +48,8 @@ def plan_import(origins: Sequence[Origin], workspace: Workspace, scope: Layer | 
     tools = Tables(workspace.folders.cache).shipped("lowering/tools.toml")
     for (tool, layer), group in groupby(origins, key=lambda origin: (origin.tool, origin.layer)):
         drafts = {origin: reading.read(origin, at * _RANKS_PER_FILE) for at, origin in enumerate(group)}
-        entries, settings = in_our_order([entry for draft in drafts.values() for entry in draft.entries])
+        ranked = [entry for draft in drafts.values() for entry in draft.entries]
+        entries, settings = in_our_order(ranked)
         if tool is Tool.CLAUDE:
             entries += _asks_to_repeat(project_asks, entries) if layer is Layer.LOCAL else []
             project_asks = [each for each in entries if each.verdict is Verdict.ASK and layer is Layer.PROJECT]
@@ -56,6 +57,7 @@ def plan_import(origins: Sequence[Origin], workspace: Workspace, scope: Layer | 
         parts.setdefault(scope if scope is not None else layer, []).extend(own)
         notes += [note for draft in drafts.values() for note in draft.notes]
         notes += [*differences.overruled(entries), *differences.out_of_reach(entries, tools)]
+        notes += differences.left_to_the_default(ranked, entries)
         notes += _about_pack(tool, drafts.values()) if any(own) else []
         for origin, draft in drafts.items():
             answers += [] if origin.is_shipped else [(draft.source, *answer) for answer in draft.folders.items()]

@@ -32,10 +32,10 @@ _FROM_TOML: dict[Tool, Reader] = {
 # Passwords that only their program's options give away, and that people approve along with a command.
 _PASSWORDS = (
     r"""\b(?:mysql\w*|mariadb\w*)\b[^\n]{0,300}? -p\K[^\s*]+""",
-    r"""\bsshpass +-p *\K[^\s*]+""",
-    r"""\bredis-cli\b[^\n]{0,300}? -a +\K[^\s*]+""",
-    r"""\bdocker +login\b[^\n]{0,300}? -p +\K[^\s*]+""",
-    r"""\bcurl\b[^\n]{0,300}? (?:-u|--user) *['"]?[^\s:]*:\K[^\s*'"]+""",
+    r"""\bsshpass +-p ?\K[^\s*]+""",
+    r"""\bredis-cli\b[^\n]{0,300}? -a \K[^\s*]+""",
+    r"""\bdocker +login\b[^\n]{0,300}? -p \K[^\s*]+""",
+    r"""\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?['"]?[^\s:]*:(?!//)\K[^\s*'"]+""",
 )
 _MOST_KEYS = 200
 

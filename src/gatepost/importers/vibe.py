@@ -1,5 +1,6 @@
 """Reads Mistral Vibe's config.toml and trusted_folders.toml."""
 
+import fnmatch
 import os
 import re
 
@@ -19,7 +20,10 @@ _TOOLS = ToolNames(
         **dict.fromkeys(("read_file", "read", "grep"), "Read"),
         **dict.fromkeys(("write_file", "edit", "search_replace"), "Edit"),
         **dict.fromkeys(("bash", "git_bash", "powershell"), "Bash"),
-        "web_fetch": "WebFetch", "web_search": "WebSearch", "task": "Agent", "skill": "Skill",
+        "web_fetch": "WebFetch",
+        "web_search": "WebSearch",
+        "task": "Agent",
+        "skill": "Skill",
     },
     lesser=("grep", "git_bash", "powershell"),
 )
@@ -43,12 +47,20 @@ def read(table: Table, origin: Origin, draft: Draft) -> None:
         rules = patterns.joined(_TOOLS.matching(glob, Verdict.DENY, servers) for glob in _name_globs(written))
         draft.add(Verdict.DENY, f"disabled_tools {written}", rules, _DENYLIST)
     if enabled := table.texts("enabled_tools"):
-        _TOOLS.deny_all_but("enabled_tools", [glob for each in enabled for glob in _name_globs(each)], draft)
+        _only_enabled([glob for each in enabled for glob in _name_globs(each)], draft)
     if table.get("enable_subagents", bool) is False:
         draft.add(Verdict.DENY, "enable_subagents = false", Rules(("Agent",)), _DENYLIST)
     _read_modes(table, draft)
     _read_boundary(table, draft)
     draft.folders |= dict.fromkeys(table.texts("untrusted"), False) | dict.fromkeys(table.texts("trusted"), True)
+
+
+def _only_enabled(enabled: list[str], draft: Draft) -> None:
+    _TOOLS.deny_all_but("enabled_tools", enabled, draft)
+    if "*" not in enabled and all(fnmatch.filter((*_TOOLS.families, *_NEED_NO_RULE), glob) for glob in enabled):
+        draft.add(Verdict.DENY, "all that enabled_tools leaves out", Rules(("mcp__*",)))
+    else:
+        draft.note(Remark.NOTE, "enabled_tools", "the choice of MCP tools stays with Vibe; here the others ask")
 
 
 def _read_modes(table: Table, draft: Draft) -> None:
@@ -91,7 +103,8 @@ def _read_tool(name: str, own: Table, servers: list[str], draft: Draft) -> None:
             else:
                 draft.note(Remark.LEFT_OUT, f"{name} {key} {written}", "Vibe heeds no lists for this tool")
     for written in own.texts("denylist_standalone"):
-        draft.add(Verdict.DENY, f"{name} {written}", patterns.command(written, Verdict.DENY), _DENYLIST)
+        rules = patterns.command(written, Verdict.DENY)._replace(difference="a deny holds whatever options are added")
+        draft.add(Verdict.DENY, f"{name} {written} alone", rules, _DENYLIST)
     _read_boundary(own, draft)
 
 

@@ -21,7 +21,9 @@ _SHELL_TOOLS = ("bash_command", "execute_command")
 # A rule cannot single out what these do. An allow on another tool made no exception to an ask on one of them.
 _LESSER_TOOLS = {
     **dict.fromkeys(("list_directory", "file_search"), "listing"),
-    "delete_file": "deleting", "move_file": "moving", "copy_file": "copying",
+    "delete_file": "deleting",
+    "move_file": "moving",
+    "copy_file": "copying",
 }
 
 

@@ -128,6 +128,20 @@ def path(family: str, glob: str, verdict: Verdict, *, crossing: str) -> Rules:
     """
     if not glob.strip("*"):
         return Rules((family,))
+    globs = _with_slashes(glob) if crossing == "*" and verdict is not Verdict.ALLOW else [glob]
+    return joined(_path(family, each, verdict, crossing) for each in globs)
+
+
+def _with_slashes(glob: str) -> list[str]:
+    """Where a star may be a `/`, so may a `?`."""
+    first, *rest = re.split(r"(?<!\\)\?", glob)
+    if len(rest) > 2:
+        return ["*".join((first, *rest))]
+    _, *others = (first + "".join(map(str.__add__, marks, rest)) for marks in product("?/", repeat=len(rest)))
+    return [glob, *(each for each in others if "//" not in each and not each.endswith("/"))]
+
+
+def _path(family: str, glob: str, verdict: Verdict, crossing: str) -> Rules:
     marked = re.sub(rf"{re.escape(crossing)}\**", _CROSSING, glob.replace(_CROSSING, "?"))
     marked = re.sub(r"^\$HOME(?=/|$)", "~", marked)
     if marked.count(_CROSSING) > _MOST_CROSSINGS:
