@@ -56,9 +56,7 @@ FAIL_CLOSED = "fail-closed"
 MODE_ALIASES = MappingProxyType({"yolo": Mode.BYPASS, "acceptedits": Mode.ACCEPT_EDITS})
 
 
-class Settings(NamedTuple):
-    """The settings of all layers, merged."""
-
+class _Values(NamedTuple):
     mode: Mode = Mode.DEFAULT
     profile: str = "builder"
     unattended: bool = False
@@ -80,6 +78,7 @@ class Settings(NamedTuple):
     checkpoint_days: float = 30
     checkpoint_mb: float = 2048
     forbid_modes: tuple[Mode, ...] = ()
+    forbid_unattended_modes: tuple[Mode, ...] = ()
     only_managed_allows: bool = False
     secret: tuple[str, ...] = ()
     not_secret: tuple[str, ...] = ()
@@ -89,6 +88,17 @@ class Settings(NamedTuple):
     """What the profile allows."""
     planning: bool = False
     """Plan mode holds: nothing may change, and what would ask is denied."""
+
+
+class Settings(_Values):
+    """The settings of all layers, merged."""
+
+    __slots__ = ()
+
+    @property
+    def forbid_modes(self) -> tuple[Mode, ...]:
+        """All that cannot be used in this run."""
+        return super().forbid_modes + (self.forbid_unattended_modes if self.unattended else ())
 
 
 class Stricter(Enum):
@@ -146,6 +156,7 @@ SETTINGS = MappingProxyType(
         "checkpoint_days": Setting(float, Stricter.NEITHER, "How long checkpoints are kept."),
         "checkpoint_mb": Setting(float, Stricter.NEITHER, "The size that a project's checkpoints are pruned to."),
         "forbid_modes": Setting(Mode, Stricter.MORE, "Modes that cannot be used."),
+        "forbid_unattended_modes": Setting(Mode, Stricter.MORE, "Modes that not even a flag can set when unattended."),
         "only_managed_allows": Setting(bool, Stricter.GREATER, "Ignore the allow rules of all but the managed layer."),
         "secret": Setting(str, Stricter.MORE, "More paths that hold secrets."),
         "not_secret": Setting(
