@@ -59,14 +59,14 @@ def test_a_rewind_gives_the_id_of_the_state_it_left(project):
     assert answer("changes", "--checkpoints")[0]["label"] == "Start"
 
 
-@pytest.mark.parametrize(("options", "status"), [((), 1), (("--dry-run",), 0), (("--dry-run", "--yes"), 0)])
-def test_without_consent_the_plan_is_shown_and_nothing_changes(project, history, options, status):
+@pytest.mark.parametrize("options", [("--dry-run",), ("--dry-run", "--yes")])
+def test_a_dry_run_shows_the_plan_and_changes_nothing(project, history, options):
     checkpoint = history.checkpoint().id
     with call(history):
         write(project, {"b": ""})
     for command in (["undo"], ["rewind", checkpoint]):
         result = gatepost(*command, *options)
-        assert (result.exit_code, "--yes" in result.stderr) == (status, bool(status))
+        assert result.exit_code == 0
         assert "delete   b" in result.stdout
         assert json.loads(gatepost(*command, *options, "--json").stdout)["saved"] is None
     assert (project / "b").exists()

@@ -130,3 +130,16 @@ def test_an_undo_minds_only_changes_to_its_own_files_since_the_plan(project, his
 def test_a_path_outside_the_project_is_refused(history):
     with pytest.raises(GatepostError, match="outside"):
         history.plan_undo(path="../elsewhere")
+
+
+def test_the_start_of_an_id_will_do_if_it_is_the_start_of_only_one(project, history):
+    for message in ("abcd1", "abcd2", "abce"):
+        history.mark_message("session", message, "")
+    with call(history):
+        write(project, {"a": ""})
+    (change,) = history.changes()
+    assert history.plan_undo(change.id[:8]).target == change
+    assert history.plan_rewind("abce").target.message == "abce"
+    for given, problem in (("abcd", "abcd1, abcd2"), ("abc", "no checkpoint")):
+        with pytest.raises(GatepostError, match=problem):
+            history.plan_rewind(given)

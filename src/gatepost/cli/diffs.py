@@ -11,7 +11,6 @@ from gatepost.model.effects import Access, Action
 from gatepost.model.errors import GatepostError
 from gatepost.model.resolved import Label
 from gatepost.model.text import printable
-from gatepost.secrets.redaction import Redactor
 from gatepost.store.folders import Folders
 from gatepost.store.overrides import Overrides
 from gatepost.undo.history import History
@@ -21,12 +20,11 @@ from gatepost.undo.values import Difference
 class GuardedDiffs:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._redactor = Redactor()
 
     def __call__(self, differences: Sequence[Difference]) -> str:
         """A policy that cannot be read withholds the diff, but must not stop the undo that would mend it."""
         try:
-            return self._redactor.redact(self._history.diff(differences, withhold=self._is_unreadable))
+            return self._engine.redactor.redact(self._history.diff(differences, withhold=self._is_unreadable))
         except GatepostError as error:
             return f"(diff withheld: {printable(str(error))})\n"
 

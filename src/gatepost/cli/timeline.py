@@ -1,7 +1,7 @@
 """Changes, checkpoints and plans as lines of text and as JSON. The caller makes the lines printable."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from gatepost.undo.values import (
     Author,
@@ -39,7 +39,7 @@ def plan_lines(plan: Plan) -> Iterator[str]:
     else:
         yield f"Rewind to {checkpoint_line(plan.target)}"
     if not plan.conflicts:
-        yield from _path_lines(plan.steps, _STEPS_PER_PLAN, ("restore", "revert", "delete"))
+        yield from _path_lines(plan.steps, _STEPS_PER_PLAN, ("restore", "revert", "delete"), plan.users_work)
     for word, obstacles in (("conflict", plan.conflicts), ("leave", plan.left_alone)):
         yield from _at_most(_STEPS_PER_PLAN, [f"    {word:9}{path}: {reason}" for path, reason in obstacles])
 
@@ -67,6 +67,7 @@ def plan_json(plan: Plan, saved: str | None) -> dict[str, object]:
         "steps": [_difference_json(step) for step in plan.steps],
         "left_alone": list(map(Obstacle._asdict, plan.left_alone)),
         "conflicts": list(map(Obstacle._asdict, plan.conflicts)),
+        "users_work": sorted(plan.users_work),
     }
 
 
@@ -90,13 +91,16 @@ def _author_words(author: Author) -> str:
     return f"{who}{session}  {': '.join(filter(None, (author.tool, author.summary)))}".rstrip()
 
 
-def _path_lines(differences: Sequence[Difference], limit: int, verbs: tuple[str, str, str]) -> list[str]:
-    """Deletions come first, since a long list is cut short."""
+def _path_lines(
+    differences: Sequence[Difference], limit: int, verbs: tuple[str, str, str], users_work: Container[str] = ()
+) -> list[str]:
+    """The user's own work and then deletions come first, since a long list is cut short."""
     lines = []
-    for difference in sorted(differences, key=lambda difference: difference.after is not None):
+    for difference in sorted(differences, key=lambda each: (each.path not in users_work, each.after is not None)):
         path, before, after = difference
         slash = "/" if is_folder(after or before) else ""
-        lines.append(f"    {_verb(difference, verbs):9}{path}{slash}{'' if difference.is_saved else '  (not saved)'}")
+        note = "  (has changes of yours)" if path in users_work else "" if difference.is_saved else "  (not saved)"
+        lines.append(f"    {_verb(difference, verbs):9}{path}{slash}{note}")
     return _at_most(limit, lines)
 
 

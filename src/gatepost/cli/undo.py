@@ -1,24 +1,29 @@
 """`gatepost checkpoint`, `changes`, `undo` and `rewind`."""
 
-import json
 import os
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from gatepost.cli import timeline
+from gatepost.cli.diffs import GuardedDiffs
+from gatepost.cli.options import AsJson, Yes, open_workspace
+from gatepost.cli.terminal import confirm, say, say_json, warn
 from gatepost.disk.projects import find_project
+from gatepost.guard.checkpoints import limits_of
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import printable
 from gatepost.store.folders import Folders
 from gatepost.undo.history import History
-from gatepost.undo.values import Change, Checkpoint, Difference, Occasion, Plan
+from gatepost.undo.values import Change, Checkpoint, Limits, Occasion, Plan
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+_RECENT_MARKS = 10
+_ID = re.compile("[0-9a-fA-F]{4,}")
+
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
 Project = Annotated[str | None, typer.Option(help="The project's top folder. By default, the one around this folder.")]
 WithDiff = Annotated[bool, typer.Option("--diff", help="Show diffs. Those of secret and hidden files are withheld.")]
@@ -33,10 +38,11 @@ def checkpoint(
 
     Example: gatepost checkpoint "before the upgrade"
     """
-    with _working(project) as history:
+    top = _top(project)
+    with _working(top, limits_of(open_workspace(folder=top))) as history:
         saved = history.checkpoint(label)
     if as_json:
-        typer.echo(json.dumps({"id": saved.id}))
+        say_json({"id": saved.id})
     else:
         _say([f"Saved {history.project} as {saved.id}. `gatepost rewind {saved.id}` returns to it."])
 
@@ -57,10 +63,10 @@ def changes(
     """
     if only_checkpoints and (path or author or with_diff):
         raise typer.BadParameter("--checkpoints goes only with --session, --limit and --json.")
-    with _working(project) as history:
+    with _working(_top(project)) as history:
         found = [] if only_checkpoints else _changes(history, path, session, author, limit)
-        marks = [mark for mark in history.checkpoints() if session in (None, mark.session)]
-    diff = _differ(history) if with_diff else None
+        marks = [mark for mark in history.checkpoints() if mark.session.startswith(session or "")]
+    diff = GuardedDiffs(history) if with_diff else None
     if only_checkpoints:
         events: list[Change | Checkpoint] = [*marks]
     elif path or author or as_json:
@@ -69,7 +75,7 @@ def changes(
         events = [*found, *(mark for mark in marks if mark.occasion is not Occasion.CALL)]
     events = sorted(events, key=lambda event: event.time)[-limit:]
     if as_json:
-        typer.echo(json.dumps([_event_json(event, diff) for event in events]))
+        say_json([_event_json(event, diff) for event in events])
         return
     for event in events:
         _say(timeline.change_lines(event) if isinstance(event, Change) else [timeline.checkpoint_line(event)])
@@ -80,7 +86,13 @@ def changes(
 
 
 def undo(
-    change: Annotated[str | None, typer.Argument(help="A change's id. By default, the agent's last change.")] = None,
+    change: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[ID|PATH]",
+            help="A change, or a file to take its last change back. By default, the agent's last change.",
+        ),
+    ] = None,
     file: Annotated[str | None, typer.Option(help="Take back only this file or folder of the change.")] = None,
     dry_run: DryRun = False,
     with_diff: WithDiff = False,
@@ -90,17 +102,21 @@ def undo(
 ) -> None:
     """Take back one change and keep later edits. It shows its plan, asks, and saves the present first.
 
-    Examples: gatepost undo; gatepost undo 3fa85c07d1 --file src/app.py
+    Examples: gatepost undo; gatepost undo src/app.py; gatepost undo 3fa85c07d1 --file src/app.py
     """
-    if file == "":
-        raise typer.BadParameter("--file is empty. Name a file, or leave it out to undo the whole change.")
-    with _working(project) as history:
+    if "" in (change, file):
+        raise typer.BadParameter("An id or path is empty. Give one, or leave it out to undo the whole last change.")
+    if change and not file and not _ID.fullmatch(change.strip()):
+        change, file = None, change
+    with _working(_top(project)) as history:
         plan = history.plan_undo(change, path=file and _absolute(file))
     _restore(history, plan, dry_run=dry_run, with_diff=with_diff, yes=yes, as_json=as_json)
 
 
 def rewind(
-    target: Annotated[str, typer.Argument(metavar="ID", help="The id of a checkpoint, message or command's change.")],
+    target: Annotated[
+        str | None, typer.Argument(metavar="ID", help="The id of a checkpoint, message or command's change.")
+    ] = None,
     dry_run: DryRun = False,
     with_diff: WithDiff = False,
     yes: Yes = False,
@@ -111,25 +127,35 @@ def rewind(
 
     Example: gatepost rewind 3fa85c07d1 --dry-run
     """
-    with _working(project) as history:
+    with _working(_top(project)) as history:
+        if target is None:
+            raise GatepostError(_where_to(history))
         plan = history.plan_rewind(target)
     _restore(history, plan, dry_run=dry_run, with_diff=with_diff, yes=yes, as_json=as_json)
+
+
+def _where_to(history: History) -> str:
+    marks = [mark for mark in history.checkpoints() if mark.saved and mark.occasion is not Occasion.CALL]
+    lines = [printable(timeline.checkpoint_line(mark)) for mark in reversed(marks[:_RECENT_MARKS])]
+    return "\n  ".join(["Say where to: gatepost rewind ID. `gatepost changes` lists what there is.", *lines])
 
 
 def _restore(history: History, plan: Plan, *, dry_run: bool, with_diff: bool, yes: bool, as_json: bool) -> None:
     """With --json the words go to standard error, so that a person who is asked still sees the plan."""
     _say(timeline.plan_lines(plan), err=as_json)
     if with_diff and not plan.conflicts:
-        typer.echo(_differ(history)(plan.steps), err=as_json)
+        typer.echo(GuardedDiffs(history)(plan.steps), err=as_json)
     saved = None
-    refusal = _why_impossible(plan) or (None if dry_run or yes or not plan.steps else _why_unwanted(history))
+    refusal = _why_impossible(plan)
+    if not (refusal or dry_run or confirm(f"Do this in {history.project}?", yes=yes or not plan.steps)):
+        refusal = "You said no."
     if not refusal and not dry_run:
         with _working(history.project) as applying:
             saved = applying.apply(plan)
         done = f"Done. `gatepost rewind {saved}` returns to how it was." if plan.steps else "No file needed changing."
         _say([done], err=as_json)
     if as_json:
-        typer.echo(json.dumps(timeline.plan_json(plan, saved)))
+        say_json(timeline.plan_json(plan, saved))
     if refusal:
         _say([f"Nothing was changed. {refusal}"], err=True)
         raise typer.Exit(1)
@@ -143,12 +169,6 @@ def _why_impossible(plan: Plan) -> str | None:
     return None
 
 
-def _why_unwanted(history: History) -> str | None:
-    if not sys.stdin.isatty():
-        return "There is no terminal to ask in; add --yes to go ahead."
-    return None if typer.confirm(f"Do this in {printable(history.project)}?", err=True) else "You said no."
-
-
 def _changes(history: History, path: str | None, session: str | None, author: str | None, limit: int) -> list[Change]:
     path = path and _absolute(path)
     try:
@@ -156,20 +176,14 @@ def _changes(history: History, path: str | None, session: str | None, author: st
     except GatepostError as error:
         # On a full disk, what is recorded can still be read.
         recorded = history.changes(path=path, session=session, author=author, limit=limit, refresh=False)
-        _say([f"The latest changes may be missing. {error}"], err=True)
+        warn(f"The latest changes may be missing. {error}")
         return recorded
 
 
-def _event_json(event: Change | Checkpoint, diff: Callable[[Sequence[Difference]], str] | None) -> dict[str, object]:
+def _event_json(event: Change | Checkpoint, diff: GuardedDiffs | None) -> dict[str, object]:
     if isinstance(event, Checkpoint):
         return timeline.checkpoint_json(event)
     return timeline.change_json(event) | ({"diff": diff(event.differences)} if diff else {})
-
-
-def _differ(history: History) -> Callable[[Sequence[Difference]], str]:
-    from gatepost.cli.diffs import GuardedDiffs  # It loads the whole policy, which nothing else here needs.
-
-    return GuardedDiffs(history)
 
 
 def _absolute(path: str) -> str:
@@ -182,13 +196,16 @@ def _absolute(path: str) -> str:
         return os.path.normpath(os.path.join(former, path))
 
 
+def _top(project: str | None) -> str:
+    return _absolute(project) if project else find_project(_absolute("."))
+
+
 @contextmanager
-def _working(project: str | None) -> Iterator[History]:
+def _working(project: str, limits: Limits = Limits()) -> Iterator[History]:  # noqa: B008 (immutable)
     """A project's history. On a terminal its progress shows while the block runs."""
-    project = _absolute(project) if project else find_project(_absolute("."))
     state = Folders.find().state
     if not sys.stderr.isatty():
-        yield History(project, state)
+        yield History(project, state, limits=limits)
         return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn
@@ -196,9 +213,8 @@ def _working(project: str | None) -> Iterator[History]:
     columns = SpinnerColumn(), TextColumn("Saving the project: {task.completed:,} files seen")
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=None)
-        yield History(project, state, progress=lambda seen: progress.update(task, completed=seen))
+        yield History(project, state, limits=limits, progress=lambda seen: progress.update(task, completed=seen))
 
 
 def _say(lines: Iterable[str], *, err: bool = False) -> None:
-    for line in lines:
-        typer.echo(printable(line), err=err)
+    say("\n".join(map(printable, lines)), error=err)

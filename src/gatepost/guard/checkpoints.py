@@ -1,27 +1,51 @@
-"""Takes checkpoints at each message and around each call that may write. One that fails never stops a call."""
+"""Takes checkpoints at each message and around each call that may write. One that fails never stops a call.
 
+A hook runs this in a new process for every call, so the undo package is imported only when there is something to save.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gatepost.guard.checker import Checker, call_digest, log_failure
 from gatepost.guard.summary import summary_of
+from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
 from gatepost.model.decision import Decision
-from gatepost.model.effects import Action, Basis, Invoke, Nature, Opaque, Repository, Run, Service
+from gatepost.model.effects import Action, Basis, Invoke, Nature, Opaque, Repository, Run, Service, Tag
 from gatepost.model.errors import GatepostError
 from gatepost.model.limits import MIB
+from gatepost.model.paths import is_inside
 from gatepost.model.resolved import Resolved, Touch, Zone
+from gatepost.store.digests import digest
 
 if TYPE_CHECKING:
     from gatepost.undo.history import History
+    from gatepost.undo.values import Limits
+
+_PROGRESS_SECONDS = 3
+_MARKER_SECONDS = 7 * 24 * 60 * 60
 
 
-def history_of(checker: Checker) -> "History":
+def history_of(checker: Checker, progress: Callable[[int], None] | None = None) -> "History":
     from gatepost.undo.history import History
+
+    workspace = checker.workspace
+    return History(workspace.project, workspace.folders.state, limits=limits_of(workspace), progress=progress)
+
+
+def limits_of(workspace: Workspace) -> "Limits":
+    """An invalid policy must not bar the undo that mends it. What it says of pruning is unknown, so nothing is."""
     from gatepost.undo.values import DAY_SECONDS, Limits
 
-    settings = checker.settings()
-    limits = Limits(age_seconds=settings.checkpoint_days * DAY_SECONDS, store_bytes=int(settings.checkpoint_mb * MIB))
-    return History(checker.workspace.project, checker.workspace.folders.state, limits=limits)
+    try:
+        settings = workspace.engine().policy.settings
+    except GatepostError:
+        return Limits(age_seconds=sys.maxsize, store_bytes=sys.maxsize)
+    store_bytes = int(min(settings.checkpoint_mb * MIB, sys.maxsize))
+    return Limits(age_seconds=settings.checkpoint_days * DAY_SECONDS, store_bytes=store_bytes)
 
 
 def may_write(decision: Decision) -> bool:
@@ -32,37 +56,61 @@ def at_message(checker: Checker, message_id: str, text: str, seconds: float | No
     try:
         if _is_on(checker):
             excerpt = checker.engine().redactor.redact(text[:2000])
-            history_of(checker).mark_message(checker.session.id, message_id, excerpt, seconds=seconds)
-    except (GatepostError, OSError):
+            history = history_of(checker, _progress_notes(seconds))
+            history.mark_message(checker.session.id, message_id, excerpt, seconds=seconds)
+            _forget_lost_calls(checker)
+    except Exception:
         log_failure("No checkpoint was taken for a message")
 
 
 def before_call(checker: Checker, call: Call, decision: Decision, seconds: float | None = None) -> None:
-    if not may_write(decision):
-        return
-    from gatepost.undo.values import Author
-
-    effects = [finding.effect for finding in decision.findings]
-    named = list(filter(None, map(_written_path, effects)))
     try:
-        if _is_on(checker):
-            agent, _, subagent = checker.agent.partition("/")
-            summary = summary_of(decision, checker.engine().redactor.redact)
-            author = Author(
-                checker.session.id, agent or "agent", subagent, checker.session.state().message, call.tool, summary
-            )
-            paths = None if any(map(_writes_anywhere, effects)) else named
-            history_of(checker).before(_key(checker, call), author, paths, named=named, seconds=seconds)
-    except (GatepostError, OSError):
+        if may_write(decision) and _is_on(checker):
+            _save_ahead(checker, call, decision, seconds)
+    except Exception:
         log_failure("No checkpoint was taken before a call")
 
 
 def after_call(checker: Checker, call: Call, seconds: float | None = None) -> None:
+    """It asks nothing of the policy, which the call may have changed or broken."""
     try:
-        if _is_on(checker):
-            history_of(checker).after(_key(checker, call), seconds=seconds)
-    except (GatepostError, OSError):
+        key = _key(checker, call)
+        os.unlink(_marker(checker, key))
+    except (OSError, AttributeError, TypeError):
+        return  # No checkpoint was taken for it. None is for a malformed call, which has no key.
+    try:
+        history_of(checker).after(key, seconds=seconds)
+    except Exception:
         log_failure("What a call changed was not recorded")
+
+
+def _save_ahead(checker: Checker, call: Call, decision: Decision, seconds: float | None) -> None:
+    effects, project = [finding.effect for finding in decision.findings], checker.workspace.project
+    touches = [(path, each) for each in effects if isinstance(each, Touch) and (path := _written_path(each))]
+    # `mkdir -p node_modules` names a folder, but none of what it holds.
+    whole = {path for path, touch in touches if touch.access.tree or not touch.is_folder}
+    named = [path for path in whole if is_inside(path, project) and path != project]
+    alone = [path for path, _ in touches if is_inside(path, project) and path != project and path not in whole]
+    anywhere = any(map(_writes_anywhere, effects)) or any(is_inside(project, path) for path in whole)
+    if not (named or alone or anywhere):
+        return
+    from gatepost.undo.values import Author
+
+    agent, _, subagent = checker.agent.partition("/")
+    summary = summary_of(decision, checker.engine().redactor.redact)
+    author = Author(checker.session.id, agent or "agent", subagent, checker.session.state().message, call.tool, summary)
+    key = _key(checker, call)
+    history_of(checker, _progress_notes(seconds)).before(
+        key,
+        author,
+        None if anywhere else named,
+        named=named,
+        alone=alone,
+        with_ignored_files=anywhere and any(map(_destroys, effects)),
+        seconds=seconds,
+    )
+    os.makedirs(_markers(checker), mode=0o700, exist_ok=True)
+    os.close(os.open(_marker(checker, key), os.O_CREAT | os.O_WRONLY, 0o600))
 
 
 def _is_on(checker: Checker) -> bool:
@@ -75,10 +123,45 @@ def _key(checker: Checker, call: Call) -> str:
     return f"{checker.session.id} {call.id or call_digest(call)}"
 
 
+def _markers(checker: Checker) -> str:
+    """A folder with an empty file for each call that has a checkpoint and has not ended."""
+    return f"{checker.workspace.folders.state}/running"
+
+
+def _marker(checker: Checker, key: str) -> str:
+    return f"{_markers(checker)}/{digest(f'{checker.workspace.project} {key}')[:32]}"
+
+
+def _forget_lost_calls(checker: Checker) -> None:
+    """A host reports no end for a call that the user turned down."""
+    from gatepost.store.files import remove_older_than
+
+    if os.path.isdir(_markers(checker)):
+        remove_older_than(_markers(checker), _MARKER_SECONDS)
+
+
+def _progress_notes(seconds: float | None) -> Callable[[int], None] | None:
+    """With no time limit, a first snapshot may take long enough to pass for a hang."""
+    noted = time.monotonic()
+
+    def note(seen: int) -> None:
+        nonlocal noted
+        if time.monotonic() - noted >= _PROGRESS_SECONDS:
+            import logging
+
+            noted = time.monotonic()
+            logging.getLogger("gatepost").warning("Saving the project for undo: %s files seen so far", f"{seen:,}")
+
+    return note if seconds is None else None
+
+
+def _is_change(touch: Touch) -> bool:
+    return touch.access.action in (Action.WRITE, Action.DELETE)
+
+
 def _written_path(effect: Resolved) -> str | None:
-    is_change = isinstance(effect, Touch) and effect.access.action in (Action.WRITE, Action.DELETE)
-    if isinstance(effect, Touch) and is_change and effect.zone is Zone.ROOT and effect.access.basis is Basis.NAMED:
-        return effect.path
+    if isinstance(effect, Touch) and _is_change(effect) and effect.access.basis is Basis.NAMED:
+        return None if effect.zone is Zone.DEVICE else effect.path
     return None
 
 
@@ -87,7 +170,15 @@ def _writes_anywhere(effect: Resolved) -> bool:
         case Run():
             return effect.nature not in (Nature.MODELLED, Nature.WRAPPER)
         case Touch():
-            return bool(effect.doubt) and effect.access.action in (Action.WRITE, Action.DELETE)
+            return bool(effect.doubt) and _is_change(effect)
         case Invoke():
             return effect.service in (Service.MCP, Service.OTHER) and not effect.declared
     return isinstance(effect, Opaque | Repository)
+
+
+def _destroys(effect: Resolved) -> bool:
+    if isinstance(effect, Run):
+        return any(hazard.tag is Tag.DESTRUCTIVE for hazard in effect.hazards)
+    return (
+        isinstance(effect, Touch) and effect.access.action is Action.DELETE and bool(effect.doubt or effect.is_folder)
+    )

@@ -4,18 +4,20 @@ Content and records are committed together, so a kill or a full disk leaves the 
 Whoever has the store open holds its lock, which is all that orders several agents.
 """
 
-import hashlib
+import _sqlite3 as sqlite3  # All of sqlite3 that is used here, without the time that a hook would spend on datetime.
 import os
-import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from gatepost.model.errors import GatepostError
+from gatepost.store.digests import digest as digest_of
+from gatepost.store.files import make_private_folder
 from gatepost.undo.budget import Budget, OutOfTimeError
 
 FORMAT_VERSION = 1
 FILE_NAME = "history.sqlite"
+DatabaseError = sqlite3.Error
 _LOCK_SECONDS = 120
 _TABLES = (
     "objects (digest TEXT NOT NULL UNIQUE, data BLOB NOT NULL)",
@@ -25,10 +27,6 @@ _TABLES = (
     "changes (id TEXT PRIMARY KEY, time, calls, doubtful, undone, differences)",
     "checkpoints (id TEXT PRIMARY KEY, time, occasion, words, tree)",
 )
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 class Database:
@@ -74,7 +72,7 @@ def opened(folder: str, budget: Budget) -> Iterator[Database]:
     """The store, made if need be, and locked. What the block did since its last commit is dropped if it raises."""
     path = os.path.join(folder, FILE_NAME)
     try:
-        _make_private_folder(folder)
+        make_private_folder(folder)
         wait = budget.remaining() if budget.is_limited else _LOCK_SECONDS
         with closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as connection:
             if not os.path.getsize(path):
@@ -96,12 +94,6 @@ def opened(folder: str, budget: Budget) -> Iterator[Database]:
         raise _damaged(folder, str(error)) from error
     except OSError as error:
         raise _failed(folder, str(error)) from error
-
-
-def _make_private_folder(folder: str) -> None:
-    if not os.path.isdir(folder):
-        _make_private_folder(os.path.dirname(folder))  # makedirs gives its mode to the last folder alone.
-        os.makedirs(folder, mode=0o700, exist_ok=True)
 
 
 def _check_format(connection: sqlite3.Connection, path: str) -> None:

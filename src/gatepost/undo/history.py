@@ -5,19 +5,24 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from gatepost.model.errors import GatepostError
 from gatepost.model.paths import relative
 from gatepost.model.text import excerpt
+from gatepost.store.digests import digest
 from gatepost.undo import database, pruning
 from gatepost.undo.budget import Budget, OutOfTimeError
 from gatepost.undo.handles import require_support
-from gatepost.undo.planning import differences_under
 from gatepost.undo.recorder import Recorder
 from gatepost.undo.scan import Named, Progress, Site
 from gatepost.undo.timeline import Reach, Timeline, note_gap
 from gatepost.undo.values import Author, Change, Checkpoint, Difference, Limits, Occasion, Origin, Plan
 
+if TYPE_CHECKING:
+    from gatepost.undo.restorer import Restorer
+
+_SHORTEST_PREFIX = 4
 _DEFAULT_LIMITS = Limits()
 _SEE_TIMELINE = "`gatepost changes` lists what there is."
 
@@ -35,7 +40,7 @@ class History:
     ) -> None:
         self.project = os.path.realpath(project)
         state_folder = os.path.realpath(state_folder)
-        self._folder = os.path.join(state_folder, "checkpoints", database.digest_of(os.fsencode(self.project))[:32])
+        self._folder = os.path.join(state_folder, "checkpoints", digest(os.fsencode(self.project))[:32])
         state = relative(state_folder, self.project) or relative(os.path.dirname(self._folder), self.project)
         self._site = Site(self.project, state, limits)
         self._progress = progress
@@ -68,27 +73,29 @@ class History:
         paths: Iterable[str] | None = None,
         *,
         named: Iterable[str] = (),
+        alone: Iterable[str] = (),
+        with_ignored_files: bool = False,
         seconds: float | None = None,
     ) -> bool:
         """Save what a call may write: `paths` alone or, if that is None, the whole project.
 
-        `paths` and `named` are saved even if ignored, and a folder with all that it holds. Those outside the project
-        are not saved.
+        `paths` and `named` are saved even if ignored, and a folder with all that it holds; `alone` likewise, but a
+        folder by itself. `with_ignored_files` adds the small ignored files of the project that lie in no ignored
+        folder. Nothing outside the project is saved.
         """
         inside = self._written_through([*(paths or ()), *named])
-        reach = Reach(tuple(sorted(inside - {""})), anywhere=paths is None or "" in inside)
+        singly = tuple(sorted(self._written_through(alone) - {""}))
+        reach = Reach(tuple(sorted(inside - {""})), paths is None or "" in inside, singly)
         author = author._replace(summary=excerpt(author.summary, 200))
         try:
             with self._open(Budget(seconds)) as recorder:
-                checkpoint, is_saved = recorder.save_ahead_of(reach, author)
-                recorder.timeline.begin_call(call_id, Origin.CALL, author, reach, checkpoint, exact=is_saved)
+                return recorder.begin(call_id, author, reach, with_ignored_files=with_ignored_files)
         except OutOfTimeError:
             note_gap(self._folder)
             return False
         except GatepostError:
             note_gap(self._folder)
             raise
-        return is_saved
 
     def after(self, call_id: str, *, seconds: float | None = None) -> bool:
         """Record what a call changed. Call it when the call failed or was refused too; an unknown id does nothing."""
@@ -104,7 +111,7 @@ class History:
             if call.reach.anywhere:
                 recorder.look_at_everything()
             else:
-                recorder.look_at(Named.of(call.reach.paths))
+                recorder.look_at(Named.of(call.reach.paths, call.reach.alone))
             recorder.timeline.set_call_state(call.number, running=False, exact=call.exact)
             self._prune_if_due(recorder, budget)
             return True
@@ -119,7 +126,10 @@ class History:
         limit: int | None = None,
         refresh: bool = True,
     ) -> list[Change]:
-        """Changes, newest first. `author` is an agent, a subagent or "user". `refresh` looks at the project first."""
+        """Changes, newest first. `refresh` looks at the project first.
+
+        `session` may be the start of an id. `author` is an agent, a subagent, `agent/subagent` or "user".
+        """
         only = None if path is None else self._inside(path)
         if not self._exists():
             return []
@@ -127,7 +137,7 @@ class History:
             if refresh:
                 recorder.look_at_everything()
             chosen = (change for change in recorder.timeline.changes() if _is_by(change, session, author))
-            narrowed = (change._replace(differences=differences_under(change, only)) for change in chosen)
+            narrowed = (change._replace(differences=change.under(only)) for change in chosen)
             return list(islice((change for change in narrowed if change.differences), limit))
 
     def checkpoints(self) -> list[Checkpoint]:
@@ -156,10 +166,10 @@ class History:
         only = None if path is None else self._inside(path)
         with self._open_to_restore() as recorder:
             if change_id is not None:
-                return recorder.plan(_find_change(recorder.timeline, change_id, only), only)
+                return _restorer(recorder).plan(_find_change(recorder.timeline, change_id, only), only)
             recorder.look_at_everything()
             for change in _not_yet_undone(recorder.timeline, only):
-                plan = recorder.plan(change, only)
+                plan = _restorer(recorder).plan(change, only)
                 # Undoing one file marks no change as undone, so there an empty plan is the sign of it.
                 if not only or plan.steps or plan.conflicts or plan.left_alone:
                     return plan
@@ -168,7 +178,7 @@ class History:
     def plan_rewind(self, target: str) -> Plan:
         """Plan to return the whole project to a checkpoint, or to before a message or a command's change, by id."""
         with self._open_to_restore() as recorder:
-            return recorder.plan(_find_checkpoint(recorder.timeline, target), None)
+            return _restorer(recorder).plan(_find_checkpoint(recorder.timeline, target), None)
 
     def apply(self, plan: Plan) -> str:
         """Save the present, carry out the plan and return the id of the saved checkpoint.
@@ -181,15 +191,17 @@ class History:
             raise GatepostError(f"Nothing was changed: {path!r} {reason}. Undo the later change first, or rewind.")
         with self._open_to_restore() as recorder:
             if isinstance(plan.target, Change):
-                current = recorder.plan(_find_change(recorder.timeline, plan.target.id, plan.only), plan.only)
+                current = _restorer(recorder).plan(
+                    _find_change(recorder.timeline, plan.target.id, plan.only), plan.only
+                )
             else:
-                current = recorder.plan(_find_checkpoint(recorder.timeline, plan.target.id), None)
+                current = _restorer(recorder).plan(_find_checkpoint(recorder.timeline, plan.target.id), None)
             if current.conflicts or current.steps != plan.steps:
                 raise GatepostError(
                     "Nothing was changed: the project has changed since the plan was made. "
                     "Stop whatever is writing in it and try again."
                 )
-            return recorder.apply(current)
+            return _restorer(recorder).apply(current)
 
     def prune(self) -> None:
         """Drop what is past the limits now. Checkpoints and messages do this by themselves when it is due."""
@@ -244,30 +256,56 @@ class History:
         raise GatepostError(f"{path!r} is outside {self.project}. Name a file in the project.")
 
 
+def _restorer(recorder: Recorder) -> "Restorer":
+    from gatepost.undo.restorer import Restorer  # A hook only ever saves.
+
+    return Restorer(recorder)
+
+
 def _is_by(change: Change, session: str | None, author: str | None) -> bool:
     if change.origin is Origin.USER:
         return session is None and author in (None, Origin.USER)
-    return any(session in (None, one.session) and author in (None, one.agent, one.subagent) for one in change.authors)
+    return any(
+        one.session.startswith(session or "")
+        and author in (None, one.agent, one.subagent, f"{one.agent}/{one.subagent}")
+        for one in change.authors
+    )
+
+
+def _completed(timeline: Timeline, given: str) -> str:
+    """The id that this is, or is the start of. Message ids count too."""
+    given = given.strip()
+    known = timeline.ids()
+    for spelling in (given, given.lower()):
+        if spelling in known:
+            return spelling
+    matches = sorted(each for each in known if each.startswith(given.lower())) if len(given) >= _SHORTEST_PREFIX else []
+    if len(matches) > 1:
+        raise GatepostError(f"{excerpt(given)} is the start of {excerpt(', '.join(matches))}. Give more of the id.")
+    return matches[0] if matches else given
 
 
 def _find_change(timeline: Timeline, change_id: str, only: str | None) -> Change:
+    change_id = _completed(timeline, change_id)
     for change in list(timeline.changes(excerpt(change_id))):
-        if differences_under(change, only):
+        if change.under(only):
             return change
         raise GatepostError(f"Change {change.id} did not touch {only!r}. {_SEE_TIMELINE}")
-    if any(checkpoint.id == change_id for checkpoint in timeline.checkpoints()):
-        raise GatepostError(f"{change_id} is a checkpoint, not a change. `gatepost rewind {change_id}` returns to it.")
+    if change_id in timeline.ids():
+        shown = excerpt(change_id)
+        raise GatepostError(f"{shown} is a checkpoint, not a change. `gatepost rewind {shown}` returns to it.")
     raise GatepostError(f"There is no change {excerpt(change_id)}. {_SEE_TIMELINE}")
 
 
 def _not_yet_undone(timeline: Timeline, only: str | None) -> list[Change]:
-    changes = [change for change in timeline.changes() if differences_under(change, only)]
+    changes = [change for change in timeline.changes() if change.under(only)]
     has_calls = any(change.origin is Origin.CALL for change in changes)
     origins = (Origin.REWIND, Origin.CALL if has_calls else Origin.USER)
     return [change for change in changes if change.origin in origins and not change.undone]
 
 
 def _find_checkpoint(timeline: Timeline, target: str) -> Checkpoint:
+    target = _completed(timeline, target)
     wanted: str | None = target
     for change in list(timeline.changes(excerpt(target))):
         wanted = next((call.checkpoint for call in timeline.calls_behind(change.id)), None)

@@ -1,8 +1,7 @@
 """Works out the steps of an undo or a rewind from saved trees, without touching the project."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from gatepost.model.paths import is_inside
 from gatepost.undo.database import Database
 from gatepost.undo.git import Git
 from gatepost.undo.trees import Trees, child_path, lineage, parent_path, without_listing
@@ -33,7 +32,7 @@ class Planner:
         self._git = git
         self._present = present
 
-    def rewind(self, checkpoint: Checkpoint, tree: Entry, later: Iterable[Change]) -> Plan:
+    def rewind(self, checkpoint: Checkpoint, tree: Entry, later: Sequence[Change]) -> Plan:
         """`later` is the changes since the checkpoint, newest first."""
         steps, left_alone = {}, {}
         for difference in self._trees.compare(self._present, tree):
@@ -44,17 +43,21 @@ class Planner:
         for step in self._drop_blocked_removals(steps):
             left_alone[step.path] = "holds something that is not saved"
         # An ignored file that a call named is in no checkpoint of the project, but its change can be undone.
-        for change in reversed([change for change in later if change.origin is Origin.CALL and not change.undone]):
+        undos: dict[str, list[str]] = {}
+        for change in (change for change in later if change.origin is Origin.CALL and not change.undone):
             for difference in change.differences:
                 if difference.is_saved and is_left_out(self._trees.find(tree, difference.path)):
-                    left_alone[difference.path] = (
-                        f"is not in the checkpoint; `gatepost undo {change.id}` can restore it"
-                    )
-        return Plan(checkpoint, None, _in_order(steps), tuple(map(Obstacle._make, sorted(left_alone.items()))), ())
+                    undos.setdefault(difference.path, []).append(f"`gatepost undo {change.id}`")
+        for path, commands in undos.items():
+            left_alone[path] = f"is not in the checkpoint; {', then '.join(commands)} can restore it"
+        by_user = (change for change in later if change.origin is Origin.USER or not change.certain)
+        users_work = frozenset(path for change in by_user for path, *_ in change.differences if path in steps)
+        obstacles = tuple(map(Obstacle._make, sorted(left_alone.items())))
+        return Plan(checkpoint, None, _in_order(steps), obstacles, (), users_work)
 
     def undo(self, change: Change, only: str | None) -> Plan:
         steps, left_alone, conflicts = {}, [], []
-        for difference in differences_under(change, only):
+        for difference in change.under(only):
             if not difference.is_saved:
                 left_alone.append(_not_saved(difference))
                 continue
@@ -125,10 +128,6 @@ class Planner:
             elif not is_folder(entry):
                 in_the_way.add(Obstacle(folder, "is no longer a folder"))
         return in_the_way
-
-
-def differences_under(change: Change, path: str | None) -> tuple[Difference, ...]:
-    return tuple(difference for difference in change.differences if not path or is_inside(difference.path, path))
 
 
 def _not_saved(difference: Difference) -> Obstacle:

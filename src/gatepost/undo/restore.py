@@ -9,7 +9,8 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from gatepost.undo.database import Database, digest_of
+from gatepost.store.digests import digest
+from gatepost.undo.database import Database
 from gatepost.undo.handles import open_folder, read_entry, status_of
 from gatepost.undo.trees import parent_path
 from gatepost.undo.values import Difference, Entry, Kind, is_folder
@@ -111,7 +112,7 @@ def _remove(parent: int, name: str, entry: Entry) -> None:
 
 def _expect(parent: int, name: str, entry: Entry | None) -> None:
     status = status_of(name, parent)
-    if (status and read_entry(name, parent, status, status.st_size, digest_of)) != entry:
+    if (status and read_entry(name, parent, status, status.st_size, digest)) != entry:
         raise OSError("something else has just changed it")
 
 

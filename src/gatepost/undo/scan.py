@@ -11,18 +11,22 @@ import stat
 import time
 from array import array
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gatepost.model.errors import GatepostError
 from gatepost.model.limits import MIB
+from gatepost.store.digests import digest
 from gatepost.undo.budget import Budget, OutOfTimeError
-from gatepost.undo.database import Database, digest_of
-from gatepost.undo.git import Git
+from gatepost.undo.database import Database
 from gatepost.undo.handles import open_folder, read_entry, status_of
 from gatepost.undo.trees import Trees, child_path, lineage, root_entry
 from gatepost.undo.values import Entry, Kind, Limits, Omission, is_left_out, left_out
+
+if TYPE_CHECKING:
+    from gatepost.undo.git import Git
 
 Progress = Callable[[int], None]
 """Is told now and then how many names have been looked at."""
@@ -104,7 +108,6 @@ class Scan:
     def __init__(self, database: Database, site: Site, named: Named, budget: Budget, progress: Progress | None) -> None:
         self._database = database
         self._trees = Trees(database)
-        self._git = Git(site.project, database.folder)
         self._site = site
         self._named = named
         self._budget = budget
@@ -114,14 +117,21 @@ class Scan:
         self._committed = time.monotonic()
 
     def everything(self) -> Entry:
-        rules = f"{self._site.limits.file_bytes} {digest_of(self._git.excludes())}"
-        tree = self._from_top(lambda handle: self._folder(handle, _Place("", rules, "")))
+        rules = f"{self._site.limits.file_bytes} {digest(self._git.excludes())}"
+        with closing(self._git):
+            tree = self._from_top(lambda handle: self._folder(handle, _Place("", rules, "")))
         self._database.execute_many("DELETE FROM folders WHERE path = ?", [(path,) for path in self._unvisited])
         return tree
 
     def only_named(self, previous: Entry) -> Entry:
         """The previous tree with the named paths as they are now."""
         return self._from_top(lambda handle: self._graft(handle, "", previous))
+
+    @cached_property
+    def _git(self) -> "Git":
+        from gatepost.undo.git import Git  # Nothing that is named is ignored, so a file tool does without it.
+
+        return Git(self._site.project, self._database.folder)
 
     @cached_property
     def _unvisited(self) -> dict[bytes, _Memory]:
@@ -147,7 +157,6 @@ class Scan:
             ) from None
         finally:
             os.close(handle)
-            self._git.close()
 
     def _graft(self, handle: int, folder: str, previous: Entry | None) -> str:
         if is_left_out(previous):
@@ -200,7 +209,7 @@ class Scan:
             place = place._replace(rules=_with_ignore_file(place.rules, handle, statuses[names.index(".gitignore")]))
         rules = f"{place.rules or self._site.limits.file_bytes} {place.repository!a}"
         if named := self._named.names.get(place.path):
-            rules += digest_of(_join(sorted(named)))
+            rules += digest(_join(sorted(named)))
         return _Sight(handle, place, now, stamp, rules, names, statuses)
 
     def _read_folder(self, sight: _Sight, memory: _Memory | None) -> str:
@@ -329,12 +338,12 @@ def _is_as_remembered(sight: _Sight, memory: _Memory) -> bool:
 
 def _with_ignore_file(rules: str, handle: int, status: os.stat_result) -> str | None:
     try:
-        entry = read_entry(".gitignore", handle, status, _IGNORE_FILE_BYTES, digest_of)
+        entry = read_entry(".gitignore", handle, status, _IGNORE_FILE_BYTES, digest)
     except (FileNotFoundError, PermissionError):
         return rules
     if is_left_out(entry) and not stat.S_ISDIR(status.st_mode):
         return None  # Git would wait for ever on a pipe. Ignoring nothing only saves more.
-    return digest_of(f"{rules} {entry.content}".encode())
+    return digest(f"{rules} {entry.content}".encode())
 
 
 def _summary(subfolders: Mapping[str, Entry | None]) -> str:

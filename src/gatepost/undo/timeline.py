@@ -35,6 +35,8 @@ class Reach(NamedTuple):
 
     paths: tuple[str, ...]
     anywhere: bool
+    alone: tuple[str, ...] = ()
+    """More paths, which count without what they hold."""
 
 
 class RecordedCall(NamedTuple):
@@ -154,6 +156,11 @@ class Timeline:
             label, session, message = json.loads(words)
             yield Checkpoint(checkpoint_id, when, Occasion(occasion), label, session, message, saved=tree is not None)
 
+    def ids(self) -> set[str]:
+        """Of every change, checkpoint and message."""
+        marks = {name for each in self.checkpoints() for name in (each.id, each.message) if name}
+        return marks | {change_id for (change_id,) in self._database.execute("SELECT id FROM changes")}
+
     def tree_of(self, checkpoint: Checkpoint) -> Entry:
         (listing,) = self._database.execute("SELECT tree FROM checkpoints WHERE id = ?", (checkpoint.id,)).fetchone()
         return root_entry(listing)
@@ -162,8 +169,8 @@ class Timeline:
         calls = []
         for row in self._database.execute(f"SELECT * FROM calls WHERE {condition} ORDER BY number", values):
             number, _, when, origin, author, reach, running, exact, checkpoint, undoes = row
-            paths, anywhere = json.loads(reach)
-            who, where = Author(*json.loads(author)), Reach(tuple(paths), anywhere)
+            paths, anywhere, alone = json.loads(reach)
+            who, where = Author(*json.loads(author)), Reach(tuple(paths), anywhere, tuple(alone))
             calls.append(
                 RecordedCall(number, when, Origin(origin), who, where, bool(running), bool(exact), checkpoint, undoes)
             )
@@ -173,12 +180,14 @@ class Timeline:
 def _by_author(differences: Iterable[Difference], calls: list[RecordedCall]) -> dict[tuple[int, ...], list[Difference]]:
     named = {call.number: frozenset(call.reach.paths) for call in calls}
     # Writing a file may make the folders above it.
-    on_the_way = {call.number: {step for path in call.reach.paths for step in lineage(path)} for call in calls}
+    on_the_way = {
+        call.number: {step for path in call.reach.paths + call.reach.alone for step in lineage(path)} for call in calls
+    }
 
     def could_have_changed(call: RecordedCall, path: str) -> bool:
         if call.reach.anywhere or path in on_the_way[call.number]:
             return True
-        return call.origin is Origin.CALL and not named[call.number].isdisjoint(lineage(path))
+        return not named[call.number].isdisjoint(lineage(path))
 
     groups: dict[tuple[int, ...], list[Difference]] = {}
     for difference in differences:

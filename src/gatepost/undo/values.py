@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from gatepost.model.limits import MIB
+from gatepost.model.paths import is_inside
 
 DAY_SECONDS = 24 * 60 * 60
 
@@ -95,6 +96,10 @@ class Change(NamedTuple):
     undone: bool
     differences: tuple[Difference, ...]
 
+    def under(self, path: str | None) -> tuple[Difference, ...]:
+        """Its differences at or below a path; with none, all of them."""
+        return tuple(difference for difference in self.differences if not path or is_inside(difference.path, path))
+
 
 class Occasion(StrEnum):
     REQUEST = "request"
@@ -133,6 +138,8 @@ class Plan(NamedTuple):
     left_alone: tuple[Obstacle, ...]
     conflicts: tuple[Obstacle, ...]
     """A plan with any conflict cannot be applied."""
+    users_work: frozenset[str] = frozenset()
+    """The paths at which a rewind would take back what the user did, or may have done."""
 
 
 def left_out(reason: Omission) -> Entry:
