@@ -2,11 +2,10 @@
 
 import os
 import sys
-from typing import BinaryIO
 
 from gatepost.guard import pending
 from gatepost.guard.checker import Terms
-from gatepost.guard.running import REFUSED_STATUS, RUNNER_FAILED_STATUS, Write, run_decided
+from gatepost.guard.running import REFUSED_STATUS, RUNNER_FAILED_STATUS, flushing, run_decided
 from gatepost.guard.workspace import Workspace
 from gatepost.hosts.options import parse_flags
 from gatepost.hosts.rewriting import folder_file
@@ -51,17 +50,13 @@ def _run_confined(ticket: Ticket, ticket_path: str, command: str) -> int:
         return _stop(REFUSED_STATUS, decision.reason)
     if not decision.confined:
         return _stop(REFUSED_STATUS, "The policy has changed since this call was judged. Make the call again.")
-    stdout, stderr = _writer(sys.stdout.buffer), _writer(sys.stderr.buffer)
+    stdout, stderr = flushing(sys.stdout.buffer), flushing(sys.stderr.buffer)
     allowed = decision._replace(verdict=Verdict.ALLOW)
     result = run_decided(checker, call, allowed, stdout=stdout, stderr=stderr, stdin=None, pass_signals=True)
     for note in result.notes:
         _tell(note)
     files.put(folder_file(ticket_path), os.fsencode(result.folder))
     return result.status
-
-
-def _writer(stream: BinaryIO) -> Write:
-    return lambda chunk: (stream.write(chunk), stream.flush())
 
 
 def _tell(text: str) -> None:
