@@ -4,9 +4,10 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, SupportsFloat, TypeVar, overload
 
-from gatepost.guard import checkpoints, listing, waiting, wrapping
+from gatepost.guard import checkpoints, extensions, listing, waiting, wrapping
 from gatepost.guard.authorizing import Asker, authorize, pending_question
 from gatepost.guard.checker import Checker, Terms, log_failure
 from gatepost.guard.consent import Prompt, Question, Reply, as_answer
@@ -17,6 +18,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer
+from gatepost.model.items import Item
 from gatepost.model.signature import Signature
 from gatepost.policy.document import read_document
 from gatepost.policy.path_rules import Anchors
@@ -43,6 +45,8 @@ class _Shared(NamedTuple):
     loops: list[object]
     """The event loop of each authorization that is under way on one."""
     tools: Mapping[str, Signature]
+    asked: set[tuple[Item, ...]]
+    """The versions of the agent's own folders that the person has been shown."""
 
 
 class Guard:
@@ -79,7 +83,9 @@ class Guard:
         workspace = Workspace(os.fspath(project), overrides, Folders.find(environment), environment)
         overrides.flags(Anchors(workspace.project, workspace.folders.home))
         state = SharedSession(session, workspace.project, workspace.folders.state) if session else Session()
-        shared = _Shared(prompt, Terms(can_confine=runner is not None), threading.Lock(), TrustQuestions(), [], {})
+        shared = _Shared(
+            prompt, Terms(can_confine=runner is not None), threading.Lock(), TrustQuestions(), [], {}, set()
+        )
         return cls(Checker(workspace, state, agent), shared)
 
     @property
@@ -199,6 +205,17 @@ class Guard:
     def visible(self, paths: Iterable[_Path], *, cwd: str | os.PathLike[str] = ".") -> list[_Path]:
         """Those of the paths that the agent may see in a listing or search: not hidden, denied or secret."""
         return listing.visible(self._checker, list(paths), os.path.join(self.project, cwd))
+
+    def loadable(self, name: str | os.PathLike[str]) -> list[Path]:
+        """Where a folder or file such as `.agents/skills` may be loaded from: the home first, then the project.
+
+        The project's is left out until the project is trusted and that content is pinned. The prompt is asked for that.
+        """
+        return extensions.loadable(self._checker, Path(name).as_posix(), self._asker(), self._shared.asked)
+
+    def is_cleared(self) -> bool:
+        """Whether the project is trusted and all that `gatepost trust` shows of it is pinned. It may ask first."""
+        return extensions.is_cleared(self._checker, self._asker())
 
     def user_message(self, text: str = "") -> str:
         """Starts a new run: refusals lapse, and a checkpoint is taken. Returns an id that the project can rewind to.

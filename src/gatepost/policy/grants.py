@@ -71,8 +71,9 @@ def _any_publishing(run: Run) -> str | None:
     """A no to one push is a no to pushing, however it is spelled. A no to a forced one leaves the ordinary one open."""
     program, verbs = run.words[0], run.spelling.verbs if run.spelling else ()
     if verbs and isinstance(program, str) and {hazard.tag for hazard in run.hazards} == {Tag.PUBLISHES}:
-        is_in_the_verb = all(hazard.word in verbs for hazard in run.hazards)
-        return f"Bash({' '.join(map(quote, (paths.base_name(program), *verbs)))}:*)" if is_in_the_verb else None
+        words = [paths.base_name(program), *map(shown, verbs)]
+        if all(hazard.word in words for hazard in run.hazards):
+            return f"Bash({' '.join(map(quote, words))}:*)"
     return None
 
 
