@@ -1,9 +1,11 @@
 """Measures checkpoints against `git status` on the same tree: `python benchmarks/checkpoints.py [FILES ...]`.
 
-The two take turns, so that a busy machine slows both alike. Exits with 1 if a checkpoint of an unchanged project
-costs more than three times `git status`.
+All take turns, so that a busy machine slows them alike. The hook rows are whole processes, started as an installed
+hook is: judging, audit log and checkpoint. Exits with 1 if a checkpoint of an unchanged project costs more than three
+times `git status`.
 """
 
+import json
 import os
 import resource
 import statistics
@@ -14,15 +16,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from gatepost.undo.history import History
-from gatepost.undo.values import Author
+from gatepost import Call, Guard, launcher
 
 ROUNDS = 15
 FILES_PER_FOLDER = 20
 FILE_BYTES = 2048
 LARGEST_RATIO = 3
 GIT_ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-FRESH_PROCESS = "import sys; from gatepost.undo.history import History; History(*sys.argv[1:]).checkpoint()"
+HOOK = [sys.executable, "-I", "-S", launcher.__file__, "hook", "claude"]
+POLICY = 'mode = "accept-edits"\nallow = ["Bash(make:*)"]\n'
 
 
 def git(project: Path, *arguments: str) -> None:
@@ -55,39 +57,87 @@ def measure(action: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, cpu_seconds() - cpu
 
 
+class Bench:
+    """A trusted project and a home of its own. Calls are only judged: the benchmark makes their edit itself."""
+
+    def __init__(self, scratch: Path, files: int) -> None:
+        self.project, self.home = scratch / "project", scratch / "home"
+        self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        self.edited = self.project / "package0" / "module0" / "file0.py"
+        make_project(self.project, files)
+        self.gatepost("trust", "--yes")
+        self.guard = Guard.open(self.project, environment=self.environment)
+        self.policy = self.home / ".config" / "gatepost" / "policy.toml"
+        self.policy.parent.mkdir(parents=True, exist_ok=True)
+        self.policy.write_text(POLICY)
+
+    def gatepost(self, *arguments: str) -> None:
+        command = [sys.executable, "-m", "gatepost", *arguments]
+        subprocess.run(command, cwd=self.project, env=self.environment, check=True, capture_output=True)
+
+    def through_guard(self, call: Call) -> None:
+        if (decision := self.guard.authorize(call)).verdict != "allow":
+            sys.exit(f"The guard did not allow the call: {decision.reason}")
+        self._act(call)
+        self.guard.finish(call)
+
+    def through_hooks(self, call: Call) -> None:
+        call = call._replace(id=os.urandom(8).hex())
+        if b'"allow"' not in (reply := self._hook("PreToolUse", call)):
+            sys.exit(f"The hook did not allow the call: {reply!r}")
+        self._act(call)
+        self._hook("PostToolUse", call)
+
+    def _act(self, call: Call) -> None:
+        if call.tool != "Read":
+            self.edited.write_text(os.urandom(8).hex())
+
+    def _hook(self, event: str, call: Call) -> bytes:
+        payload = {"hook_event_name": event, "session_id": "benchmark", "cwd": str(self.project), "tool_response": {}}
+        line = json.dumps(payload | {"tool_name": call.tool, "tool_input": call.input, "tool_use_id": call.id})
+        return subprocess.run(HOOK, input=line.encode(), env=self.environment, check=True, capture_output=True).stdout
+
+
+def medians_of(actions: dict[str, Callable[[], object]]) -> dict[str, list[float]]:
+    rounds = [{name: measure(action) for name, action in actions.items()} for _ in range(ROUNDS)]
+    return {name: [statistics.median(times[name][clock] for times in rounds) for clock in (0, 1)] for name in actions}
+
+
 def run(scratch: Path, files: int) -> bool:
-    project, state = scratch / "project", scratch / "state"
-    make_project(project, files)
-    history = History(str(project), str(state))
-    edited = project / "package0" / "module0" / "file0.py"
-
-    def call(paths: list[str] | None) -> None:
-        history.before("call", Author(agent="benchmark"), paths)
-        edited.write_text(os.urandom(8).hex())
-        history.after("call")
-
+    bench = Bench(scratch, files)
+    history = bench.guard.history
     wall, cpu = measure(history.checkpoint)
-    size = sum(path.stat().st_size for path in state.rglob("*"))
+    size = sum(path.stat().st_size for path in bench.home.rglob("*.sqlite"))
     print(f"{files:,} files: first checkpoint {wall:.1f} s ({cpu:.1f} s CPU), store {size / 1e6:.0f} MB")
-    unchanged: dict[str, Callable[[], object]] = {
-        "git status": lambda: git(project, "status"),
-        "checkpoint, no change": history.checkpoint,
-        "the same, in a new Python": lambda: subprocess.check_call(
-            [sys.executable, "-c", FRESH_PROCESS, project, state]
-        ),
-    }
-    changing: dict[str, Callable[[], object]] = {
-        "before + after an edit": lambda: call([str(edited)]),
-        "before + after a command": lambda: call(None),
-    }
-    medians = {}
-    for actions in (unchanged, changing):
-        rounds = [{name: measure(action) for name, action in actions.items()} for _ in range(ROUNDS)]
-        for name in actions:
-            medians[name] = [statistics.median(times[name][clock] for times in rounds) for clock in (0, 1)]
+    read, edit, command = Call.read(str(bench.edited)), Call.write(str(bench.edited), "new"), Call.shell("make")
+    medians = medians_of(
+        {
+            "git status": lambda: git(bench.project, "status"),
+            "checkpoint, no change": history.checkpoint,
+            "`gatepost checkpoint`, no change": lambda: bench.gatepost("checkpoint"),
+        }
+    )
+    medians |= medians_of(
+        {
+            "Guard, around an edit": lambda: bench.through_guard(edit),
+            "Guard, around a command": lambda: bench.through_guard(command),
+            "both hooks of a read": lambda: bench.through_hooks(read),
+            "both hooks of an edit": lambda: bench.through_hooks(edit),
+            "both hooks of a command": lambda: bench.through_hooks(command),
+        }
+    )
+    if (recorded := sum(change.certain for change in history.changes(author="claude"))) != 2 * ROUNDS:
+        sys.exit(f"The hooks recorded {recorded} of {2 * ROUNDS} changes, so their times mean nothing.")
+    bench.policy.write_text(f"{POLICY}checkpoints = false\n")
+    medians |= medians_of(
+        {
+            "both hooks of an edit, undo off": lambda: bench.through_hooks(edit),
+            "both hooks of a command, undo off": lambda: bench.through_hooks(command),
+        }
+    )
     git_wall, git_cpu = medians["git status"]
     for name, (wall, cpu) in medians.items():
-        print(f"  {name:27}{wall * 1e3:6.0f} ms {wall / git_wall:5.2f}x   CPU{cpu * 1e3:6.0f} ms {cpu / git_cpu:5.2f}x")
+        print(f"  {name:35}{wall * 1e3:6.0f} ms {wall / git_wall:5.2f}x   CPU{cpu * 1e3:6.0f} ms {cpu / git_cpu:5.2f}x")
     return medians["checkpoint, no change"][0] <= LARGEST_RATIO * git_wall
 
 
