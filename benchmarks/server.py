@@ -106,9 +106,7 @@ def agent(number, url, folders, project, until):
     """Returns how many replies it got, and how many were meant for another. An error ends the benchmark."""
     client, broker = Client(url, served.tokens(folders).agent), announced_broker(folders, 60)
     replies = strays = 0
-    for turn in itertools.count():
-        if time.monotonic() > until:
-            return replies, strays
+    for turn in itertools.takewhile(lambda _: time.monotonic() < until, itertools.count()):
         mark = f"agent-{number}-turn-{turn}."
         if turn % 10 == 9:
             said = broker(Question(mark, "", (Choice.ONCE, Choice.NO))).feedback
@@ -117,6 +115,7 @@ def agent(number, url, folders, project, until):
         else:
             said = check(client, f"deploy {mark}", project)["reason"]
         replies, strays = replies + 1, strays + (mark not in said)
+    return replies, strays
 
 
 def crowd(url, folders, project, process, seconds):

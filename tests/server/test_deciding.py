@@ -1,11 +1,13 @@
 """Decisions over HTTP."""
 
 import json
+import subprocess
 
 import pytest
 
 from tests.server.description import assert_described
 from tests.server.served import Served
+from tests.support.programs import require
 
 LINES = [
     '{"tool": "Bash", "input": {"command": "git status && ls"}}',
@@ -103,3 +105,14 @@ def test_a_claude_session_stays_in_the_project_where_it_started(trusted):
     with Served(trusted, "--strict", environment={"CLAUDE_PROJECT_DIR": str(other)}) as server:
         assert verdict_in(hook(server, command="make lint", cwd=other)) == "ask"
         assert verdict_in(hook(server, command="make lint", cwd=other, session="two")) == "allow"
+
+
+def test_the_servers_runner_confines_the_command_that_claude_is_given(trusted):
+    require("bwrap")
+    trusted.write("peek.sh", "echo ran; cat .env\n")
+    with Served(trusted, "--runner", "bwrap", "--mode", "accept-edits") as server:
+        reply = hook(server, command="sh peek.sh")
+    assert verdict_in(reply) == "allow"
+    command = ["bash", "-c", reply["hookSpecificOutput"]["updatedInput"]["command"]]
+    done = subprocess.run(command, cwd=trusted.project, env=trusted.environment, capture_output=True, text=True)
+    assert done.stdout == "ran\n", done.stderr

@@ -205,3 +205,11 @@ def test_signing_in_by_hand_and_losing_the_server(page, server):
     server.stop()
     expect(page.locator("#offline")).to_contain_text("does not answer")
     expect(page.get_by_text("Nothing is waiting")).to_be_hidden()
+
+
+def test_a_folder_is_trusted_from_its_card(page, server):
+    other = server.world.write(server.world.base / "other/.gatepost/policy.toml", 'allow = ["Bash(make:*)"]').parents[1]
+    decision = later(server.guard(folder=other).authorize, Call.shell("make lint"))
+    expect(page.locator("article .report")).to_contain_text("Bash(make:*)")
+    button(page, "Trust this folder").click()
+    assert decision.result(SECONDS).verdict == "allow"

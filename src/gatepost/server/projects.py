@@ -24,8 +24,9 @@ class Projects:
 
     def workspace(self, project: str) -> Workspace:
         """Raises GatepostError if that is not a folder."""
-        project = _folder(project)
-        return self.served if project == self.served.project else self._open(project)
+        if project == self.served.project or (project := _folder(project)) == self.served.project:
+            return self.served
+        return self._open(project)
 
     def around(self, cwd: str) -> str:
         """The nearest folder that is served or that the user has decided on, else the nearest project.

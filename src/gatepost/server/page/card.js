@@ -17,7 +17,7 @@ export function cardView(question) {
   async function answer(body) {
     try {
       await post(`/v1/approvals/${question.id}`, body);
-      toast(DONE[body.choice] ?? (question.kind === "trust" ? "Trusted." : "Allowed from now on."));
+      toast(outcome(question, body));
     } catch (error) {
       fill(failure, problem(error.message));
     }
@@ -34,6 +34,11 @@ export function cardView(question) {
   );
   card.dataset.tone = question.grade;
   return card;
+}
+
+function outcome(question, { choice, rules }) {
+  if (rules && rules.join("\n") !== question.rules.join("\n")) return "Allowed. Your rule is kept if it covers this call.";
+  return DONE[choice] ?? (question.kind === "trust" ? "Trusted." : "Allowed from now on.");
 }
 
 function heading({ agent, kind, folder, grade, subject, seconds_left }) {
