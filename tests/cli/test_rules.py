@@ -122,6 +122,11 @@ def test_a_failed_example_names_its_line_and_is_never_run(world):
     assert command(world, "rules", "check", "missing.toml").status == 2
 
 
+def test_injected_rules_are_checked_too(world):
+    world.environment["GATEPOST_RULES_JSON"] = '{"allow": ["Bash(node:*)"]}'
+    assert [each["kind"] for each in problems(world)] == ["broad"]
+
+
 def test_a_pack_can_be_checked(world):
     found = json.loads(command(world, "rules", "check", "--pack", "python", "--json").out)
     assert (found["problems"], found["sources"]) == ([], ["the python pack"])
@@ -151,6 +156,13 @@ def test_suggest_keeps_to_this_project_and_this_time(trusted):
             log.append(entry(project=str(project), time=timestamp(now - age), verdict="ask", grants=[f"Bash({rule})"]))
     assert suggested(trusted, "--since", "1h") == [("Bash(new)", 2)]
     assert len(suggested(trusted)) == 2
+
+
+def test_suggest_counts_a_hooks_ask_and_its_answer_once(trusted):
+    asked = entry(project=str(trusted.project), verdict="ask", grants=["Bash(build)"])
+    for each in [asked, asked._replace(verdict="allow", code="approved", answer="once")] * 3:
+        AuditLog(str(trusted.state)).append(each)
+    assert suggested(trusted) == [("Bash(build)", 3)]
 
 
 def test_the_schema_is_printed(world):

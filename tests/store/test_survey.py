@@ -133,6 +133,11 @@ def test_pipes_huge_files_and_odd_bytes_are_described(world):
     assert unpinned(world.trust()) == []
 
 
+def test_settings_never_grow_by_being_spelled_out(world):
+    path = world.write(SETTINGS, json.dumps({"env": {"k" * 100_000: [[1]] * 20_000}}))
+    assert [item.content for item in items(world)] == [path.read_bytes()]
+
+
 def test_too_many_files_are_refused(world, monkeypatch):
     monkeypatch.setattr(shipped_files, "_MOST_ENTRIES", 3)
     for number in range(4):

@@ -48,7 +48,8 @@ def review(workspace: Workspace, files: Sequence[str] = (), packs: Sequence[str]
             problems.append(Problem("invalid", str(error)))
     if not (files or packs or problems):
         try:
-            workspace.engine()
+            injected = {each.source for each in injections(workspace.overrides, workspace.environment)}
+            documents += [each for each in workspace.engine().policy.documents if each.source in injected]
         except GatepostError as error:
             problems.append(Problem("invalid", str(error)))
     for document in documents:
@@ -65,11 +66,10 @@ def _given(files: Sequence[str]) -> Iterator[tuple[str, Layer, str]]:
 
 
 def _layers(workspace: Workspace) -> list[tuple[str, Layer, str]]:
-    folders, injected = workspace.folders, injections(workspace.overrides, workspace.environment)
+    folders = workspace.folders
     places = [
         (folders.user_policy, Layer.USER, folders.user_policy),
         *((f"{workspace.project}/{name}", layer, name) for name, layer in POLICY_LAYERS.items()),
-        *((each.file, Layer.INJECTED, each.source) for each in injected if each.file),
         (folders.managed_policy, Layer.MANAGED, folders.managed_policy),
     ]
     return [place for place in places if os.path.lexists(place[0])]

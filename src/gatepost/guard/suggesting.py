@@ -35,7 +35,7 @@ def suggest(workspace: Workspace, *, since: str = "", most: int = 5) -> list[Sug
         recent = takewhile(lambda entry: entry.time >= since, reader.newest_first(json.dumps(workspace.project)))
         entries = [entry for entry in recent if entry.grants and entry.project == workspace.project]
     refused = {rule for entry in entries if entry.answer == Choice.NO for rule in entry.grants}
-    prompts = [entry for entry in entries if _was_a_prompt(entry)]
+    prompts = list(filter(_was_a_prompt, _once_each(reversed(entries))))[::-1]
     better = dict(_better_rules(workspace, {rule for entry in prompts for rule in entry.grants}, refused))
     needs: Counter[frozenset[str]] = Counter()
     examples: dict[frozenset[str], str] = {}
@@ -45,6 +45,19 @@ def suggest(workspace: Workspace, *, since: str = "", most: int = 5) -> list[Sug
             needs[need] += 1
             examples.setdefault(need, entry.call)
     return list(_best_first(needs, examples, most))
+
+
+def _once_each(oldest_first: Iterable[Entry]) -> Iterator[Entry]:
+    """A hook logs its ask, and later the answer. That is one prompt, and the ask has the code that says why."""
+    waiting: set[tuple[str, str]] = set()
+    for entry in oldest_first:
+        key = (entry.session, entry.call)
+        if entry.verdict == Verdict.ASK:
+            waiting.add(key)
+        elif entry.answer and key in waiting:
+            waiting.remove(key)
+            continue
+        yield entry
 
 
 def _was_a_prompt(entry: Entry) -> bool:

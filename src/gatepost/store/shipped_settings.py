@@ -10,6 +10,8 @@ from gatepost.store.tables import parse_json, parse_toml
 
 _Place = tuple[str | int, ...]
 _ONE_LINE = 100
+_MOST_BYTES = 256 * 1024
+_LONGEST_PLACE = 300
 
 
 class Meanings(NamedTuple):
@@ -19,10 +21,12 @@ class Meanings(NamedTuple):
 
 def split_settings(file: Item, *, is_toml: bool, meanings: Meanings) -> list[Item]:
     """A file that is not plain JSON or TOML stays whole, since its host may well make something of it."""
+    if len(file.content) > _MOST_BYTES:
+        return [file]
     try:
         table = (parse_toml if is_toml else parse_json)(file.content, file.name)
         return list(_items(file.name, table, meanings)) if isinstance(table, dict) else [file]
-    except (GatepostError, RecursionError):
+    except (GatepostError, ValueError):
         return [file] if file.content.strip() else []
 
 
@@ -41,6 +45,8 @@ def _lines(value: object, place: _Place, named: int, inert: frozenset[tuple[str,
     """`path = value` for each value. The first `named` steps of the path are in the item's name already."""
     if place in inert:
         return
+    if len(_spelled(place)) > _LONGEST_PLACE:
+        raise ValueError("each line would repeat this path, and could make far more text than the file has")
     if isinstance(value, dict) and value:
         for key in sorted(value):
             yield from _lines(value[key], (*place, key), named, inert)

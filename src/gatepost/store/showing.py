@@ -10,9 +10,9 @@ from gatepost.secrets.redaction import REDACTED, Redactor
 _KEY = r"(?:(?!\.{0,2}/|~/|\$)[\w.+/=%~:@!#^*,$?-]{4,}+|[A-Za-z0-9+/=]{60,}+)"
 """One word that is no path, and has nothing that could start a command. Only that is ever hidden."""
 _NAME_A_PROGRAM = ("HELPER", "COMMAND", "CMD", "PROGRAM", "SCRIPT", "REFRESH", "EXPORT", "FILE", "PATH")
-_LABELLED = (
-    r"""(?<![\w-])(?=(?P<flag>--)?(?P<label>[\w-]{1,80}+)(?:"?(?:=| = |: ?)|(?(flag)(?: |",\s{1,3})|(?!)))"""
-    rf"""["']?(?:Bearer |Basic )?(?P<key>{_KEY})(?:["'\s]|$))"""
+_LABEL = (
+    r"""(?<![\w-])(?P<label>(?P<flag>--)?[\w-]{1,80}+)"""
+    r"""(?:"?(?:=| = |: ?)|(?(flag)(?: |",\s{1,3})|(?!)))["']?(?:Bearer |Basic )?"""
 )
 
 
@@ -31,14 +31,19 @@ def _masked(text: str) -> list[str]:
 
 def _without_labelled_keys(text: str) -> str:
     """Whatever is given to a name such as `API_KEY` or `--password`, however little it looks like a key."""
-    pieces, at = [], 0
-    for found in re.finditer(_LABELLED, text):
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", found["label"])
-        is_key = looks_secret(name) and not name.upper().endswith(_NAME_A_PROGRAM)
-        if is_key and found.start() >= at and found["key"] not in ("true", "false", "null"):
-            pieces += [text[at : found.start("key")], REDACTED]
-            at = found.end("key")
-    return "".join(pieces) + text[at:]
+    pieces, shown_to, looked_to, word = [], 0, 0, re.compile(_KEY)
+    for label in re.finditer(_LABEL, text):
+        if label.start() >= looked_to and _names_a_key(label["label"]) and (key := word.match(text, label.end())):
+            looked_to = key.end()
+            if text[key.end() : key.end() + 1].strip() in "\"'" and key[0] not in ("true", "false", "null"):
+                pieces += [text[shown_to : key.start()], REDACTED]
+                shown_to = key.end()
+    return "".join(pieces) + text[shown_to:]
+
+
+def _names_a_key(label: str) -> bool:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", label).upper()
+    return looks_secret(name) and not name.endswith(_NAME_A_PROGRAM)
 
 
 def _without_known_keys(text: str) -> str:
