@@ -10,11 +10,12 @@ from gatepost.disk.hiding import Hiding
 from gatepost.disk.links import Links
 from gatepost.disk.places import Places
 from gatepost.model import limits, paths
-from gatepost.model.effects import Access, Action, Basis, Nature
+from gatepost.model.effects import Access, Action, Basis, Nature, Replacement
 from gatepost.model.errors import GatepostError
-from gatepost.model.resolved import HOME, PROJECT, TOP, AnchoredPath, Label, Mark, Touch, Zone
+from gatepost.model.resolved import AnchoredPath, Label, Mark, Touch, Zone
+from gatepost.model.trees import as_typed
 from gatepost.policy.path_rules import fills_folder
-from gatepost.policy.patterns import PatternSet
+from gatepost.policy.patterns import PatternSet, Position
 from gatepost.policy.protected import Protected
 
 _STREAMS = frozenset({"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"})
@@ -23,6 +24,7 @@ _PROCESS_LINKS = frozenset({"cwd", "root", "fd", "map_files", "exe"})
 _PROCESS_FILES = frozenset({"fd", "stdin", "stdout", "stderr"})
 _ALIAS_DEPTH = 12
 _MOST_SETTINGS_FILES = 200
+_MOST_EDITED = 4 * limits.MIB
 
 
 class Locator:
@@ -43,7 +45,7 @@ class Locator:
         self._aliases: dict[bool, tuple[Alias, ...]] = {}
 
     def touch(self, access: Access) -> Touch:
-        if access.path is None or len(access.path) > limits.PATH_LENGTH or "\0" in access.path:
+        if access.path is None or len(access.path) > limits.PATH_LENGTH or not paths.is_possible(access.path):
             return Touch(access, shown=access.word or "a file", doubt="a path that is only known when it runs")
         trail = self.links.trail(access.path, follow_last=access.follows_link)
         path = trail[-1]
@@ -53,6 +55,8 @@ class Locator:
         names = self.names(trail, for_change=access.action.changes)
         real, spellings = tuple(self.places.anchored(path)), self.spellings(names)
         zone = self._zone(access, path, real)
+        if access.tree and access.tree.overrides_from:
+            access = access._replace(tree=as_typed(access.tree, access.path, path))
         touch = Touch(access, path, self.places.shown(path), real, spellings, zone, is_folder)
         return touch._replace(
             leaves_by_link=zone is not Zone.ROOT and any(map(self.places.is_in_root, trail[:-1])),
@@ -64,17 +68,20 @@ class Locator:
     def aliases(self, *, for_change: bool) -> tuple[Alias, ...]:
         """Most calls only read, and for those the guards' own files are looked for in the project's root alone."""
         if for_change not in self._aliases:
-            starts = {PROJECT: self.places.project, HOME: self.places.home, TOP: "/"}
-            wanted = [(patterns, anchor, _ALIAS_DEPTH) for patterns in self._restrictions for anchor in starts]
-            own = [(PROJECT, _ALIAS_DEPTH), (HOME, _ALIAS_DEPTH)] if for_change else [(PROJECT, 1)]
-            wanted += [(self.protected.patterns, anchor, depth) for anchor, depth in own]
+            project, home = self.places.project, self.places.home
+            wanted = [(rules, folder, _ALIAS_DEPTH) for rules in self._restrictions for folder in (project, home, "/")]
+            own = [(project, _ALIAS_DEPTH), (home, _ALIAS_DEPTH)] if for_change else [(project, 1)]
+            wanted += [(self.protected.patterns, folder, depth) for folder, depth in own]
             found = (
                 alias
-                for patterns, anchor, depth in wanted
-                for alias in linked(starts[anchor], patterns.follow([anchor])[1], self.links, depth)
+                for patterns, folder, depth in wanted
+                for alias in linked(folder, self._position_in(folder, patterns), self.links, depth)
             )
             self._aliases[for_change] = (MACOS_DATA_VOLUME, *dict.fromkeys(found))
         return self._aliases[for_change]
+
+    def _position_in(self, folder: str, patterns: PatternSet[Any]) -> Position[Any]:
+        return [node for spelling in self.spellings([folder]) for node in patterns.follow(spelling)[1]]
 
     def names(self, trail: list[str], *, for_change: bool) -> list[str]:
         """The names on a path's trail, and those that restricted links elsewhere give it."""
@@ -166,10 +173,16 @@ def _could_switch_off(access: Access, path: str, switch_words: tuple[str, ...]) 
         return False
     if access.replacements is None:
         return True
-    results = [new for _, new in access.replacements]
-    for old, new in access.replacements:
-        if old and text.count(old) * len(new) > limits.PAYLOAD_BYTES:
+    return _brings_in((*switch_words, "gatepost", "\\u", "\\x"), text, access.replacements)
+
+
+def _brings_in(words: Sequence[str], text: str, replacements: Sequence[Replacement]) -> bool:
+    """Whether the file could hold one of the words afterwards. Edits that are too much work to follow could."""
+    results, work = [], 0
+    for old, new in replacements:
+        work += len(text) + len(new) * (text.count(old) if old else 1)
+        if work > _MOST_EDITED:
             return True
-        results.append(text.replace(old, new, 1) if old else "")
+        results += [new, text.replace(old, new, 1) if old else ""]
         text = new if old is None else text.replace(old, new) if old else text
-    return any(word in each.lower() for each in (text, *results) for word in (*switch_words, "gatepost", "\\u", "\\x"))
+    return any(word in each for each in map(str.lower, (text, *results)) for word in words)

@@ -17,6 +17,7 @@ from gatepost.policy.layers import Policy
 if TYPE_CHECKING:
     from gatepost.disk.search import Searches
 
+_USUAL_DEPTH = 6
 _GATEPOSTS_OWN = (Label.OWN, Label.PRIVATE, Label.HOOK_SWITCH)
 
 
@@ -25,18 +26,24 @@ def resolve(
 ) -> list[Resolved]:
     resolver = _Resolver(locator, policy, is_pinned)
     resolved: list[Resolved] = []
-    accesses = 0
+    accesses, usual_depth = 0, locator.places.project.count("/") + _USUAL_DEPTH
     for effect in effects:
         if isinstance(effect, Repository):
             resolved += resolver.repository(effect)
         elif not isinstance(effect, Access):
             resolved.append(effect)
-        elif (accesses := accesses + 1) <= limits.PATHS_PER_CALL:
+        elif (accesses := accesses + _weight(effect, usual_depth)) <= limits.PATHS_PER_CALL:
             resolved += (touches := resolver.access(effect))
             accesses += len(touches[1:])
     if accesses > limits.PATHS_PER_CALL:
         resolved.append(Opaque(f"is over the limit of {limits.PATHS_PER_CALL:,} paths", over_limit=True))
     return _with_links_to_gatepost(resolved, locator)
+
+
+def _weight(access: Access, usual_depth: int) -> int:
+    """Each name in a path is a question to the disk, so a very deep path counts as several."""
+    path = access.path or ""
+    return 1 + max(0, path.count("/") - usual_depth) // 2 if len(path) <= limits.PATH_LENGTH else 1
 
 
 def _with_links_to_gatepost(effects: list[Resolved], locator: Locator) -> list[Resolved]:

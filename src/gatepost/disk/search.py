@@ -18,6 +18,8 @@ from gatepost.policy.rulebook import subject_of
 _WITNESSES_OF_A_KIND = 8
 _MOST_TO_LEAVE_OUT = 16
 _CLOSE_LOOKS = 2_000
+_COST_OF_A_SEARCH = 4
+"""What starting one counts for, in close looks."""
 _ENTRIES_OUTSIDE = 20_000
 
 
@@ -76,6 +78,7 @@ class _Search:
         return tuple(mark.label for mark in touch.marks), hits, allows, touch.hidden_by, touch.zone, touch.doubt
 
     def _found(self, entries: Budget, close_looks: Budget) -> Iterator[Touch]:
+        close_looks.spend(_COST_OF_A_SEARCH)
         for listing in listings(self._top.path or "", self._tree, entries, self._is_settled):
             for entry in self._sieve.suspects(listing, follows_links=self._tree.follows_links):
                 if self._is_settled(entry.folder):

@@ -66,11 +66,10 @@ class Engine:
         ]
         self._in_other_project = TrustStore(folders).holds
         if settings.redact:
-            self.redactor.redact("")  # An invalid pattern is an invalid policy, not a surprise in the midst of a call.
+            _check_redactions(policy)
 
     @cached_property
     def redactor(self) -> Redactor:
-        """Raises GatepostError if one of the policy's patterns is invalid."""
         removed = without_secrets(self.site.environment).removed
         return Redactor(removed.values(), self.policy.settings.redact)
 
@@ -116,6 +115,16 @@ def _protect_gatepost(protected: Protected, site: Site) -> None:
         at_start = ("*.pth", "sitecustomize*", "usercustomize*")
         protected.add([f"{literal_pattern(real(installed))}/{name}" for name in at_start], Label.OWN)
     protected.add_paths({folders.state, real(folders.state)}, Label.PRIVATE)
+
+
+def _check_redactions(policy: Policy) -> None:
+    """An invalid pattern is an invalid policy, not a surprise in the midst of a call."""
+    for document in policy.documents:
+        try:
+            if patterns := document.settings.get("redact"):
+                Redactor((), patterns).redact("")
+        except GatepostError as error:
+            raise GatepostError(f"{document.place('redact')}: {error}") from error
 
 
 def _refuse_redeclared(known: Mapping[str, Sequence[str]], policy: Policy) -> None:

@@ -38,12 +38,11 @@ class Inputs:
         raise GatepostError(f"{excerpt(self.tool)} was given no `{self._names[kind][0]}`. Call it again with one.")
 
     def absolute(self, word: str) -> str:
-        if "\0" in word or len(word) > limits.PATH_LENGTH:
-            raise GatepostError(f"{excerpt(word)} is not a path: it has a NUL or is over {limits.PATH_LENGTH:,} long.")
-        if word.startswith("file://"):
-            from urllib.parse import unquote, urlsplit
-
-            word = unquote(urlsplit(word).path)
+        if word.startswith("file://") and len(word) <= limits.PATH_LENGTH:
+            word = _path_in(word)
+        if len(word) > limits.PATH_LENGTH or not paths.is_possible(word):
+            cause = f"it is over {limits.PATH_LENGTH:,} long, or has a NUL or half of a character"
+            raise GatepostError(f"{excerpt(word)} is not a path: {cause}.")
         return paths.join(self.cwd, self._view.home + word[1:] if word == "~" or word.startswith("~/") else word)
 
     def is_folder(self, word: str) -> bool:
@@ -89,3 +88,13 @@ class Inputs:
         if len(edits) > limits.PATHS_PER_CALL:
             raise GatepostError(f"The call is over the limit of {limits.PATHS_PER_CALL:,} edits. Split it.")
         return [self.values, *edits]
+
+
+def _path_in(url: str) -> str:
+    from urllib.parse import unquote, urlsplit
+
+    try:
+        path = unquote(urlsplit(url).path)
+    except ValueError as error:
+        raise GatepostError(f"{excerpt(url)} is not a path: {error}.") from error
+    return path[1:] if paths.has_drive(path[1:]) else path

@@ -13,11 +13,12 @@ _PLAIN_URL = (
     r"((?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*|(?:(?:0|[1-9]\d{0,2})\.){3}(?:0|[1-9]\d{0,2}))"
     r"\.?(?::\d+)?(?:[/?#]|\Z)"
 )
+_LONGEST_AUTHORITY = 2_048
 
 
 def command_connection(url: str, span: Span, by: Run | None) -> Connect:
     """The connection of a program that is given this URL. The host is unknown where programs could differ on it."""
-    if plain := re.match(_PLAIN_URL, url):
+    if (plain := re.match(_PLAIN_URL, url[: 2 * _LONGEST_AUTHORITY])) and plain.end() <= _LONGEST_AUTHORITY:
         host: str | None = plain[1].lower()
     else:
         host = _agreed_host(url if re.match(r"[^/?#]*://", url) else f"http://{url}")
@@ -39,7 +40,7 @@ def _agreed_host(url: str) -> str | None:
     from ada_url import URL
 
     authority = re.split(r"[/?#]", url.partition("://")[2], maxsplit=1)[0]
-    if not authority or re.search(r"[\\\x00-\x20\x7f{},]|@.*@", authority):
+    if not 0 < len(authority) <= _LONGEST_AUTHORITY or re.search(r"[\\\x00-\x20\x7f{},]|@.*@", authority):
         return None
     try:
         return URL(f"http://{authority}/").hostname.strip("[]").rstrip(".")

@@ -9,6 +9,14 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or (has_drive(path) and path[2:3] == "/")
 
 
+def is_possible(path: str) -> bool:
+    """No file has a NUL in its name. Programs differ on what half of a character stands for, if it is no raw byte."""
+    try:
+        return b"\0" not in path.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return False
+
+
 def join(folder: str, path: str) -> str:
     """The absolute path that `path` means when seen from `folder`. Any `..` stays, since a link may come before it."""
     if has_drive(folder):

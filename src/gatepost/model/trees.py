@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from gatepost.model import paths
+
 
 class NameFilter(NamedTuple):
     """A glob on a file's base name, such as `--include=*.py`."""
@@ -39,3 +41,19 @@ class Tree(NamedTuple):
     leave_out_file: str = ""
     """How to tell this program to skip a file, with `{}` for its name: `--exclude={}`."""
     leave_out_folder: str = ""
+
+
+def as_typed(tree: Tree, typed: str, real: str) -> Tree:
+    """Overrides are compared with paths as typed, so one with a slash holds only if the top is typed as it really is."""
+    base = tree.overrides_from
+    rest = paths.relative(real, base)
+    if rest is not None and typed.removesuffix("/") in (real, f"{base}/./{rest}".removesuffix("/")):
+        return tree
+    floating = (_at_any_depth(line) for line in tree.overrides)
+    return tree._replace(overrides=tuple(filter(None, floating)), overrides_from="")
+
+
+def _at_any_depth(line: str) -> str | None:
+    if "/" not in line.rstrip("/") or line.startswith("!**/"):
+        return line
+    return None if line.startswith("!") else "*" if "}" in line else paths.base_name(line)

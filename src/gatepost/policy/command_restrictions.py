@@ -22,7 +22,7 @@ class _Reading(NamedTuple):
     """One way to take a run's arguments."""
 
     verbs: Sequence[tuple[Word, bool]]
-    """Words whose order matters, each with whether it could be an option's value instead."""
+    """Words whose order matters, each with whether it could be an option's value or a setting instead."""
     flags: frozenset[str]
     values: Sequence[Word]
     open_ended: bool
@@ -48,7 +48,7 @@ def _readings(run: Run) -> list[_Reading]:
         if is_option:
             flags.update(_flag_forms(shown(word)))
         if shown(word)[:1] != "-" and not (after_option and known_verbs and isinstance(word, Unknown)):
-            verbs.append((word, (after_option or is_option) and word not in known_verbs))
+            verbs.append((word, (after_option or is_option or "=" in shown(word)) and word not in known_verbs))
         after_option = is_option and "=" not in shown(word)
     open_ended = any(isinstance(w, Unknown) and not w.plain and w.prefix[:1] in ("", "-") for w in arguments)
     if spelling is None:

@@ -36,7 +36,7 @@ class IgnoreFile:
         anchored = names[0] != ANY_DEPTH or len(names) > 2
         line = Line(number, text, text.startswith("!"), text.endswith("/"), anchored)
         try:
-            if "//" not in pattern:
+            if not _has_empty_name(pattern):
                 self._patterns.add([*names, "*"] if names[-1] == ANY_DEPTH else names, line)
                 self.lines.append(line)
         except MalformedGlobError as error:
@@ -66,6 +66,12 @@ class IgnoreFile:
             if line and not line.reopens:
                 return line
         return None
+
+
+def _has_empty_name(pattern: str) -> bool:
+    """An escaped slash parts two names, but neither anchors a pattern nor marks a folder."""
+    plain = pattern.replace("\\\\", "_")
+    return "//" in plain.replace("\\/", "/") or plain.startswith("\\/") or plain.endswith("\\/")
 
 
 def _trimmed(line: str) -> str:

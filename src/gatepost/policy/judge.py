@@ -21,9 +21,10 @@ def judge(
 ) -> Decision:
     """`also` holds what has been found about the call as a whole."""
     case = Case(policy, circumstances)
-    findings = (*(max(_checks(effect, case), key=_grade) for effect in effects), *also)
+    checked = [*(list(_checks(effect, case)) for effect in effects), *([finding] for finding in also)]
+    findings = tuple(max(found, key=_grade) for found in checked)
     threshold = policy.settings.mode.threshold
-    stopped = sorted((finding for finding in findings if finding.grade > threshold), key=_grade, reverse=True)
+    stopped = sorted((each for found in checked for each in found if each.grade > threshold), key=_grade, reverse=True)
     if not stopped:
         return explain.allowed(findings, policy)
     no_one_to_ask = policy.settings.unattended or policy.settings.planning

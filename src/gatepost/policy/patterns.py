@@ -5,6 +5,7 @@ could have reached. So nothing backtracks, the cost hardly grows with the number
 carry its position from a folder to the files in it.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -12,6 +13,7 @@ from gatepost.policy.globs import Glob
 
 Value = TypeVar("Value")
 ANY_DEPTH = "**"
+_NAME_OR_SLASH = r"(?s)\\?/|((?:\[[!^]?+\]?+(?:\[:[a-z]*:\]|\\.|[^\]])*+\]?|\\[^/]|\\\Z|[^/\\])++)"
 
 
 class Node(Generic[Value]):
@@ -103,5 +105,6 @@ def step(position: Sequence[Node[Value]], name: str) -> Position[Value]:
 
 def split(pattern: str) -> list[str]:
     """The names of a pattern. As in git, one with no slash before its end matches at any depth."""
-    names = [ANY_DEPTH if len(name) > 1 and not name.strip("*") else name for name in pattern.split("/") if name]
+    parts = re.findall(_NAME_OR_SLASH, pattern) if "[" in pattern or "\\" in pattern else pattern.split("/")
+    names = [ANY_DEPTH if len(name) > 1 and not name.strip("*") else name for name in parts if name]
     return names if "/" in pattern.rstrip("/") else [ANY_DEPTH, *names]

@@ -71,7 +71,7 @@ class Protected:
                 if not (meaning is Label.CONTROL and form[0] == OUTSIDE):
                     into.add(form, Entry(meaning, _length(form), not is_folder, is_folder, True, words))
 
-    def kinds(self, spellings: Iterable[AnchoredPath], is_folder: bool, *, may_fill: bool = False) -> Kinds:
+    def kinds(self, spellings: Sequence[AnchoredPath], is_folder: bool, *, may_fill: bool = False) -> Kinds:
         """With `may_fill`, also what a folder could come to hold when files are unpacked or copied into it."""
         marks: dict[Label, Mark] = {}
         switch_words = None
@@ -84,7 +84,7 @@ class Protected:
                     names = tuple(map(paths.fold, path[depth + 1 - entry.length : depth + 1]))
                     marks.setdefault(entry.meaning, Mark(entry.meaning, names))
             for label in _within_reach(position, path) if may_fill else ():
-                is_for_that = label is Label.HOOK_SWITCH and path[0] in (PROJECT, HOME) and len(path) == 2
+                is_for_that = label is Label.HOOK_SWITCH and any(map(_is_where_hosts_look, spellings))
                 marks.setdefault(label, Mark(label, path[-1:] if is_for_that else (), certain=False))
         return Kinds(tuple(marks.values()), switch_words)
 
@@ -97,6 +97,10 @@ class Protected:
             self._zone_lists = None
         found = [entry.meaning for path in real for _, entry in self._zones.follow([*map(paths.fold_case, path)])[0]]
         return next((zone for zone in found if isinstance(zone, Zone)), None)
+
+
+def _is_where_hosts_look(path: AnchoredPath) -> bool:
+    return path[0] in (PROJECT, HOME) and len(path) == 2
 
 
 def _length(form: AnchoredPath) -> int:
