@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -82,12 +83,20 @@ def from_andy(tool, rules):
 @settings(max_examples=settings().max_examples // 2)
 @given(rules=st.dictionaries(COMMAND_GLOBS, VERDICTS, min_size=1, max_size=3))
 def test_commands(place, rules):
-    calls = {text: Call.shell(text) for text in COMMANDS}
+    calls = {text: Call.shell(text) for text in COMMANDS if not is_gained(rules, text)}
     assert looser(place, from_opencode("bash", rules), calls, lambda text: by_opencode(rules, text)) == []
-    # For Andy `a *` does not match a bare `a`, which is the one thing that an allow gains.
-    gained = [glob[:-1].rstrip("* ") or "*" for glob in rules if rules[glob] == "allow" and re.search(r" \*+$", glob)]
-    with_arguments = {text: call for text, call in calls.items() if not any(matches(glob, text) for glob in gained)}
-    assert looser(place, from_andy("bash_command", rules), with_arguments, lambda text: by_andy(rules, text)) == []
+    assert looser(place, from_andy("bash_command", rules), calls, lambda text: by_andy(rules, text)) == []
+
+
+def is_gained(rules, text):
+    """In an allow, a star that stands alone may be no word at all. A deny that matched still holds."""
+    if any(matches(glob, text) for glob in rules if rules[glob] == "deny"):
+        return False
+    for glob in (glob for glob in rules if rules[glob] == "allow" and not matches(glob, text)):
+        choices = [(word, "") if not word.strip("*") else (word,) for word in glob.split()]
+        if any(matches(" ".join(filter(None, words)), text) for words in product(*choices)):
+            return True
+    return False
 
 
 @settings(max_examples=settings().max_examples // 2)

@@ -10,7 +10,7 @@ from gatepost import Call
 from gatepost.guard.checker import Checker
 from gatepost.guard.workspace import Workspace
 from gatepost.store.folders import Folders
-from gatepost.store.overrides import Overrides
+from gatepost.store.overrides import Overrides, environment_document
 from gatepost.store.sessions import Session
 
 RULES = """\ufeff{ // For the container.\r
@@ -33,6 +33,13 @@ def test_the_rules_mean_what_they_did_in_andy(trusted):
     ]
     for environment in (JSON, {"ANDY_PERMISSIONS_FILE": str(trusted.write("rules", RULES))}):
         assert [(call, trusted.verdict(call, environment=environment)) for call, _ in expected] == expected
+
+
+def test_only_an_allow_that_is_really_lost_gets_a_warning():
+    allow = ["delete_file(src/**)", "delete_file(docs/**)", "write_file(src/**)"]
+    environment = {"ANDY_PERMISSIONS_JSON": json.dumps({"allow": allow})}
+    (warning,) = environment_document(Overrides(), environment).warnings
+    assert "delete_file(docs/**) is skipped" in warning
 
 
 def test_ours_come_first_then_the_file_then_the_text(trusted):

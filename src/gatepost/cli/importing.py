@@ -54,6 +54,8 @@ def import_rules(
     plan = plan_import(origins, workspace, Layer[scope.name] if scope else None)
     if only_print:
         _print(plan, as_json)
+        if not any(plan):
+            warn(f"No settings of {origins[0].tool} are in {', '.join(map(shown, origins))}. Check --from.")
         return
     if Layer.MANAGED in plan.additions:
         raise GatepostError(

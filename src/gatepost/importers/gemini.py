@@ -27,6 +27,11 @@ _TOOLS = ToolNames(
     lesser=("read_many_files", *_SEARCHES),
 )
 _DECISIONS = {"allow": Verdict.ALLOW, "askuser": Verdict.ASK, "deny": Verdict.DENY}
+_SELECTORS = ("toolname", "mcpname", "commandprefix", "commandregex", "argspattern")
+_OTHER_KEYS = (
+    *("decision", "priority", "denymessage", "modes", "interactive", "subagent", "toolannotations"),
+    *("allowredirection", "allowcommandsubstitution", "name", "description"),
+)
 _MODES = {"default": Mode.DEFAULT, "autoedit": Mode.ACCEPT_EDITS, "plan": Mode.PLAN}
 # The lists of settings.json: their keys now and earlier, and the priority that Gemini CLI gives their entries.
 _LISTS = (
@@ -76,11 +81,19 @@ def _unconditional(rules: Rules, rule: Table, verdict: Verdict, origin: Origin) 
         conditions.append("interactive")
     if origin.is_shipped and origin.layer is Layer.PROJECT:
         why = "Gemini CLI ignores a project's policies"
+    elif verdict is Verdict.ALLOW and not _says_what_it_covers(rule):
+        why = "a key is missing, empty or misspelt, so it is not clear what it covers"
     elif conditions:
         why = f"it held only under {' and '.join(conditions)}"
     else:
         return rules
     return patterns.left_out(why) if verdict is Verdict.ALLOW else rules._replace(difference=why)
+
+
+def _says_what_it_covers(rule: Table) -> bool:
+    given = [key for key in rule if key.lower() in _SELECTORS]
+    is_known = all(key in given or plain_word(key) in _OTHER_KEYS for key in rule)
+    return is_known and bool(given) and all(map(rule.texts, given))
 
 
 def _named(name: str, verdict: Verdict) -> Rules:

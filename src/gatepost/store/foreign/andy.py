@@ -30,7 +30,7 @@ _LESSER_TOOLS = {
 def read_rules(table: Table, draft: Draft) -> None:
     """Any deny wins. Otherwise the rule with the most literal characters does, and a tie goes to allow."""
     for verdict in Verdict:
-        for written in table.texts(verdict):
+        for written in sorted(table.texts(verdict), key=lambda text: text.startswith(tuple(_LESSER_TOOLS))):
             name, _, rest = written.partition("(")
             name, specifier = name.strip(), rest.removesuffix(")").strip() or "*"
             rank = 2 * len(re.sub(r"[*?]", "", specifier)) + (verdict is Verdict.ALLOW)
@@ -63,7 +63,10 @@ def _rules(name: str, specifier: str, verdict: Verdict, draft: Draft) -> Rules:
     if name in _LESSER_TOOLS:
         why = f"no rule is about {_LESSER_TOOLS[name]} alone"
         files = _paths(_FILE_TOOLS[name], specifier, verdict)
-        return patterns.left_out(why) if verdict is Verdict.ALLOW else files._replace(difference=why)
+        if verdict is not Verdict.ALLOW:
+            return files._replace(difference=why)
+        allowed = {each.rule for each in draft.entries if each.verdict is verdict}
+        return files if files.texts and allowed.issuperset(files.texts) else patterns.left_out(why)
     if name in _FILE_TOOLS:
         return _paths(_FILE_TOOLS[name], specifier, verdict)
     if specifier != "*":
