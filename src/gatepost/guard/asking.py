@@ -46,7 +46,7 @@ def _subject(call: Call, decision: Decision, redactor: Redactor) -> str:
     effects = [finding.effect for finding in decision.findings]
     command = command_of(decision)
     is_custom = any(isinstance(effect, Invoke) for effect in effects)
-    if command and not is_custom:
+    if command and (not is_custom or list(call.input.values()) == [command]):
         return redactor.redact(command)
     if command is None and not is_custom and not any(isinstance(effect, Connect) for effect in effects):
         return f"{call.tool} {summary_of(decision, redactor.redact)}".strip()

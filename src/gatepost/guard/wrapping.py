@@ -22,6 +22,7 @@ from gatepost.model.text import did_you_mean
 if TYPE_CHECKING:
     from gatepost.guard.guard import Guard
 
+DENIED = "Denied by Gatepost, and not run."
 WITHHELD = "The tool ran, but its output is withheld because it could not be checked for secrets. Tell the user."
 IN_CALL = ContextVar("gatepost_in_call", default=False)
 """True in the code of a tool, where an agent that starts is a subagent and its prompt is not the user's."""
@@ -34,7 +35,7 @@ class Denial(str):
 
     @classmethod
     def of(cls, decision: Decision) -> "Denial":
-        denial = cls(f"Denied by Gatepost, and not run. {decision.reason}")
+        denial = cls(f"{DENIED} {decision.reason}")
         denial.decision = decision
         return denial
 

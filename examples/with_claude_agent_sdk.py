@@ -1,0 +1,25 @@
+"""Claude Code's own tools, guarded through the Claude Agent SDK. Usage: with_claude_agent_sdk.py MODEL PROMPT"""
+
+import asyncio
+import sys
+
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, PermissionResultDeny, ResultMessage, query
+
+from gatepost import Guard
+from gatepost.adapters.claude_agent_sdk import guarded
+
+
+async def ask(tool, arguments, context):
+    answer = await asyncio.to_thread(input, f"{tool} {arguments!r}\n{context.decision_reason}\nAllow? [y/n] ")
+    return PermissionResultAllow() if answer == "y" else PermissionResultDeny()
+
+
+async def main(model: str, prompt: str) -> None:
+    options = guarded(ClaudeAgentOptions(model=model, can_use_tool=ask), Guard.open("."))
+    async for message in query(prompt=prompt, options=options):
+        if isinstance(message, ResultMessage):
+            print(message.result)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

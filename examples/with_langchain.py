@@ -1,0 +1,36 @@
+"""A LangChain agent with a guarded tool. Usage: with_langchain.py MODEL PROMPT"""
+
+import sys
+from pathlib import Path
+
+from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from gatepost import Guard
+from gatepost.adapters.langchain import Gatepost
+
+
+def save(path: str, text: str) -> str:
+    """Write a text file."""
+    Path(path).write_text(text)
+    return "Saved."
+
+
+def review(request: dict) -> dict:
+    is_allowed = input(f"{request['action_requests'][0]['description']}\nAllow? [y/n] ") == "y"
+    return {"decisions": [{"type": "approve" if is_allowed else "reject"}]}
+
+
+def main(model, prompt: str) -> None:
+    guard = Guard.open(".").with_tools({"save": {"write": "path"}})
+    agent = create_agent(model, [save], middleware=[Gatepost(guard)], checkpointer=InMemorySaver())
+    thread = {"configurable": {"thread_id": "example"}}
+    state = agent.invoke({"messages": [("user", prompt)]}, thread)
+    while asked := state.get("__interrupt__"):
+        state = agent.invoke(Command(resume={each.id: review(each.value) for each in asked}), thread)
+    print(state["messages"][-1].text)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

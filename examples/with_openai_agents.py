@@ -1,0 +1,34 @@
+"""An OpenAI Agents SDK agent with a guarded tool. Usage: with_openai_agents.py MODEL PROMPT"""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from agents import Agent, Runner, function_tool
+
+from gatepost import Guard
+from gatepost.adapters.openai_agents import guarded
+
+
+@function_tool
+def save(path: str, text: str) -> str:
+    """Write a text file."""
+    Path(path).write_text(text)
+    return "Saved."
+
+
+async def main(model, prompt: str) -> None:
+    guard = Guard.open(".").with_tools({"save": {"write": "path"}})
+    agent = guarded(Agent(name="writer", model=model, tools=[save]), guard)
+    result = await Runner.run(agent, prompt)
+    while result.interruptions:
+        state = result.to_state()
+        for asked in result.interruptions:
+            is_allowed = input(f"{asked.name} {asked.arguments!r}\nAllow? [y/n] ") == "y"
+            (state.approve if is_allowed else state.reject)(asked)
+        result = await Runner.run(agent, state)
+    print(result.final_output)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

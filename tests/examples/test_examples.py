@@ -1,0 +1,62 @@
+import asyncio
+import inspect
+import runpy
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from tests.support.frameworks import PROMPT, ClaudeAgentSDK, LangChain, OpenAIAgents, PydanticAI, move_in
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FRAMEWORKS = {
+    "pydantic_ai": PydanticAI,
+    "openai_agents": OpenAIAgents,
+    "langchain": LangChain,
+    "claude_agent_sdk": ClaudeAgentSDK,
+}
+
+
+def test_the_agent_loop_at_a_real_terminal(world):
+    world.with_secrets().write(".agents/skills/tidy/SKILL.md", "Tidy.\n")
+    arguments = [str(EXAMPLES / "agent_loop.py")]
+    agent = pexpect.spawn(
+        sys.executable, arguments, cwd=world.project, env=world.environment, encoding="utf-8", timeout=60
+    )
+    with agent:
+        dialogue = [
+            (["tidy", "Trust this folder?", "[y/n] "], "y"),
+            ([".agents/skills", "list_files ran: ['.agents', '.env.example',", "read denied", "NOTES.md", "] "], "s"),
+            (["write ran", "run ran", "| rm README.md", "/e] "], "f"),
+            (["Tell the agent: "], "Keep it."),
+        ]
+        for shown, typed in dialogue:
+            for text in shown:
+                agent.expect_exact(text)
+            agent.sendline(typed)
+        for text in [
+            "They said: Keep it.",
+            "write denied",
+            r"read ran: 'Started.\nDone.\n'",
+            "write denied",
+            "as it was",
+        ]:
+            agent.expect_exact(text)
+        assert agent.wait() == 0
+    assert [(world.project / name).exists() for name in ("README.md", "NOTES.md")] == [True, False]
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_a_frameworks_example_saves_only_what_is_approved(trusted, monkeypatch, capsys, name):
+    move_in(trusted, monkeypatch)
+    answers = ["y", "n"]
+    monkeypatch.setattr("builtins.input", lambda _: answers.pop(0))
+    tool, keys = ("Write", ("file_path", "content")) if "claude" in name else ("save", ("path", "text"))
+    files = [trusted.project / each for each in ("yes.txt", "no.txt", "outside/denied.txt")]
+    with FRAMEWORKS[name]().model([(tool, dict(zip(keys, (str(f), "x"), strict=True))) for f in files]) as model:
+        ran = runpy.run_path(str(EXAMPLES / f"with_{name}.py"))["main"](model, PROMPT)
+        if inspect.iscoroutine(ran):
+            asyncio.run(ran)
+    assert ([file.exists() for file in files], answers) == ([True, False, False], [])
+    assert capsys.readouterr().out == "DONE\n"
