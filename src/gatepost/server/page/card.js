@@ -37,17 +37,18 @@ export function cardView(question) {
 }
 
 function outcome(question, { choice, rules }) {
-  if (rules && rules.join("\n") !== question.rules.join("\n")) return "Allowed. Your rule is kept if it covers this call.";
+  const isEdited = rules && rules.join("\n") !== question.rules.join("\n");
+  if (isEdited) return "Allowed. Your rule is kept if it covers this call.";
   return DONE[choice] ?? (question.kind === "trust" ? "Trusted." : "Allowed from now on.");
 }
 
 function heading({ agent, kind, folder, grade, subject, seconds_left }) {
-  const lines = subject.split("\n").length;
+  const lines = kind === "command" ? subject.split("\n").length : 1;
   const left = el("span.left", { title: "With no answer by then, it is denied" });
   left.dataset.deadline = Date.now() + 1000 * seconds_left;
   return el(
     "header",
-    el("h2", el("strong", agent || "An agent"), ` ${WANTS[kind]}`, kind === "command" && lines > 1 && ` these ${lines} lines`),
+    el("h2", el("strong", agent || "An agent"), ` ${WANTS[kind]}`, lines > 1 && ` these ${lines} lines`),
     folder && el("span.folder", "in ", shortened(folder)),
     el("span.standing", pill(grade), left),
   );

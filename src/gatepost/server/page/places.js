@@ -16,8 +16,8 @@ export async function loadProjects() {
   home = reply.home;
   const nameOf = (path) => path.split("/").at(-1) || path;
   const isUnique = (path) => reply.projects.filter((other) => nameOf(other) === nameOf(path)).length === 1;
-  const option = (path) =>
-    el("option", { value: path, selected: path === chosen, title: path }, isUnique(path) ? nameOf(path) : shortened(path));
+  const label = (path) => (isUnique(path) ? nameOf(path) : shortened(path));
+  const option = (path) => el("option", { value: path, selected: path === chosen, title: path }, label(path));
   fill(picker, reply.projects.map(option));
 }
 

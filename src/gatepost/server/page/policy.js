@@ -44,12 +44,14 @@ export function showPolicy() {
       policy.documents.map((document) => documentView(document, policy)),
       !policy.documents.length && el("p.card.muted", prose("No rule is written yet. `gatepost init` makes a start.")),
       el("h2.section", "Guards"),
-      el("ul.card.columns", Object.entries(policy.guards).map(([key, grade]) => el("li", el("code", key), pill(grade)))),
+      el("ul.card.columns", Object.entries(policy.guards).map(guardView)),
       el("h2.section", "Keys"),
       keysView(),
     ];
   });
 }
+
+const guardView = ([key, grade]) => el("li", el("code", key), pill(grade));
 
 const tile = (name, value, about) => el("div.card.tile", el("h2", name), el("p.value", value), about);
 
@@ -81,10 +83,11 @@ function documentView({ layer, source, rules, only_tightens }, policy) {
     return el(isOff ? "li.off" : "li", pill(verdict), el("code", rule), el("span.muted", note), place);
   };
   const inOrder = VERDICTS.flatMap((verdict) => rules.filter((rule) => rule.verdict === verdict));
+  const count = el("span.muted", plural(rules.length, "rule"));
   return el(
     "details.card.listing",
     { open: rules.length <= OPEN_UP_TO },
-    el("summary", el("strong", layer), el("span.what", shortened(source)), el("span.muted", plural(rules.length, "rule"))),
+    el("summary", el("strong", layer), el("span.what", shortened(source)), count),
     el("ul.rules", inOrder.map(ruleView)),
   );
 }
