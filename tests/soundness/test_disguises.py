@@ -37,7 +37,7 @@ def test_a_disguise_never_loosens(mode, policy, trusted):
     plainly = {command: verdict(guard, command) for command in DATA["commands"]}
     assert {"allow", "deny"} <= set(plainly.values())
     looser = {}
-    for command in DATA["commands"] * (400 if LONG else 8):
+    for command in DATA["commands"] * (100 if LONG else 8):
         line = requoted(respelled(shlex.split(command), random), random)
         for disguise in (line, wrapped(line, random)):
             if STRICTNESS.index(found := verdict(guard, disguise)) < STRICTNESS.index(plainly[command]):

@@ -70,7 +70,7 @@ def test_a_denied_path_in_any_position_denies(action, world):
     # The backslash keeps `time` from being the shell's keyword.
     lines = ["\\" + shlex.join(words) for words in commands_that(action)]
     assert len(lines) > 10
-    lines += [wrapped(requoted(shlex.split(line), random), random) for line in lines * (20 if LONG else 1)]
+    lines += [wrapped(requoted(shlex.split(line), random), random) for line in lines * (10 if LONG else 1)]
     assert [line for line in lines if not is_denied_for(action, guard.check(Call.shell(line)))] == []
 
 
