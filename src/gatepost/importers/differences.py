@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from gatepost.model.grades import Verdict
@@ -57,6 +58,7 @@ def may_overlap(one: Entry, other: Entry) -> bool:
     return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
 
 
+@lru_cache(maxsize=2**16)
 def _pieces(rule: str) -> tuple[str, ...]:
     """The literal text between the rule's stars."""
     family, text = family_of(rule), specifier_of(rule) or "*"
