@@ -71,7 +71,14 @@ def test_an_approval_does_not_beat_a_later_deny(agent):
 
 
 @pytest.mark.parametrize(
-    "start", ["gatepost", "python3 -m gatepost", shlex.join(PROGRAM), f"command {shlex.join(PROGRAM)}"]
+    "start",
+    [
+        "gatepost",
+        "python3 -m gatepost",
+        "python3 -m gatepost.launcher",
+        shlex.join(PROGRAM),
+        f"command {shlex.join(PROGRAM)}",
+    ],
 )
 @pytest.mark.parametrize("verb", ["approve", "confirm", "confined"])
 @only("codex")

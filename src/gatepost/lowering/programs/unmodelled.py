@@ -17,16 +17,20 @@ _PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]++"""
 _GAP = r"""[\s\0"'`,\[\]\\]{1,80}+"""
 _GATEPOST = r"gatepost(?:\.exe|\.__main__|\.cli|(?:@|==)[\w.]{1,20})?"
 _GOVERNING_VERB = (
-    r"(?:trust|untrust|init|approve|exec|checkpoint|undo|rewind|install|uninstall|launch|doctor|import|hook"
+    r"(?:trust|untrust|init|approve|confirm|confined|exec|checkpoint|undo|rewind|install|uninstall|launch|doctor|import|hook"
     rf"|redact|keys|mcp|serve|rules{_GAP}(?:add|remove|check|suggest))"
 )
 # Words are joined by NUL. Inside one word, only the start of a command counts, so that prose does not.
+_AS_COMMAND = rf"""(?:[\0\n;&|("'`]|bin/|scripts[/\\]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,80}}+{_GATEPOST}"""
+_AS_SCRIPT = r"gatepost[/\\.]++(?:launcher|__main__)(?:\.py)?|-packages[/\\]gatepost[/\\]?"
 _STARTS_GATEPOST = (
-    rf"""(?:[\0\n;&|("'`]|bin/|scripts[/\\]|-m|\b(?:run|uvx|exec|env|sudo|nohup))[ \t]{{0,80}}+{_GATEPOST}{_GAP}"""
+    rf"(?:{_AS_COMMAND}|{_AS_SCRIPT}){_GAP}"
     rf"(?:--?[\w=-]{{1,40}}+{_GAP}){{0,5}}+{_GOVERNING_VERB}(?![\w./-])"
 )
 _REMOVES_GATEPOST = rf"\b(?:uninstall|remove|purge){_GAP}(?:[\w=.-]{{1,60}}+{_GAP}){{0,10}}{_GATEPOST}(?![\w./-])"
-_IMPORTS_GATEPOST = r"""(?:\bimport\s+|\bfrom\s+|(?:_module|__import__)\(["'])gatepost\.(?:cli|store|__main__)\b"""
+_IMPORTS_GATEPOST = (
+    r"""(?:\bimport\s+|\bfrom\s+|(?:_module|__import__)\(["'])gatepost\.(?:cli|store|guard|hosts|__main__)\b"""
+)
 _RUNS_GATEPOST = r"""run_module\(["']gatepost\b|\bfrom\s+gatepost\s+import\s+(?:cli|store|__main__)\b"""
 
 
