@@ -23,5 +23,5 @@ def test_the_nearest_choice_is_offered_or_else_all():
 
 
 def test_a_decision_is_neither_true_nor_false():
-    with pytest.raises(TypeError, match="decision.verdict"):
+    with pytest.raises(TypeError, match="not true or false"):
         bool(Decision.failure(Code.MALFORMED_CALL, "No."))

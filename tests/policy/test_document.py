@@ -1,8 +1,11 @@
 """Policy files that are broken, or saved as other editors save them."""
 
+from pathlib import Path
+
 import pytest
 
 from gatepost import Call
+from gatepost.policy.settings import GUARDS, SETTINGS
 
 CLEAN = """\
 # A comment
@@ -114,3 +117,9 @@ def test_an_unusable_allow_and_a_misspelt_tool_are_warned_of(project, policy):
     assert done.returncode == 0
     assert "policy.toml:1: the allow rule Bash(two is skipped" in first
     assert "policy.toml:2: the deny rule WebFecth names a tool that is not known; did you mean WebFetch?" in second
+
+
+def test_the_manual_has_every_setting_and_each_guards_default():
+    manual = (Path(__file__).parents[2] / "docs/policy.md").read_text(encoding="utf-8")
+    assert [key for key in SETTINGS if "." not in key and f"`{key}`" not in manual] == []
+    assert [key for key, grade in GUARDS.items() if f"| `{key}` | {grade!s} |" not in manual] == []

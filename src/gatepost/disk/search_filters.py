@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from gatepost.disk.content import read_bytes
-from gatepost.model import limits
+from gatepost.model import limits, paths
 from gatepost.policy.globs import MalformedGlobError
 from gatepost.policy.ignore import IgnoreFile
 
@@ -45,7 +45,7 @@ def _readings(line: str) -> list[str]:
     """The patterns that a line stands for: two for `*.{js,ts}`, and none if it is unclear."""
     line = line.removesuffix("\r")
     line = line if line.endswith("\\ ") else line.rstrip()
-    if "***" in line or "//" in line:
+    if "***" in line or "//" in line or not paths.is_possible(line):
         return []
     if not any(char in line for char in "[{}\\"):
         return [line]

@@ -44,7 +44,7 @@ class Tree(NamedTuple):
 
 
 def as_typed(tree: Tree, typed: str, real: str) -> Tree:
-    """Overrides are compared with paths as typed, so one with a slash holds only if the top is typed as it really is."""
+    """Overrides meet paths as typed, so one with a slash holds only if the top is typed as it really is."""
     base = tree.overrides_from
     rest = paths.relative(real, base)
     if rest is not None and typed.removesuffix("/") in (real, f"{base}/./{rest}".removesuffix("/")):

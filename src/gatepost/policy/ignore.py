@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gatepost.model.paths import fold_case
+from gatepost.model.paths import fold_case, is_possible
 from gatepost.policy.globs import MalformedGlobError
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position, split, step
 
@@ -83,4 +83,6 @@ def _trimmed(line: str) -> str:
 
 def as_bytes(name: str) -> str:
     """The name with one character for each of its bytes."""
-    return name if name.isascii() else name.encode("utf-8", "surrogateescape").decode("latin-1")
+    if name.isascii():
+        return name
+    return name.encode("utf-8", "surrogateescape" if is_possible(name) else "replace").decode("latin-1")

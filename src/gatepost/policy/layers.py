@@ -154,9 +154,10 @@ def _usable_mode(settings: Settings, ordered: list[Document], warnings: list[str
     if settings.unattended and mode in (Mode.FULL, Mode.BYPASS) and not by_operator:
         warnings.append(f"Unattended, {mode} needs --mode or GATEPOST_MODE, so the mode is accept-edits.")
         mode = Mode.ACCEPT_EDITS
-    if mode in settings.forbid_modes:
+    forbidden = (*settings.forbid_modes, *(settings.forbid_unattended_modes if settings.unattended else ()))
+    if mode in forbidden:
         stricter = list(Mode)[: list(Mode).index(mode)]
-        usable = [Mode.SAFE, *(each for each in stricter if each not in (*settings.forbid_modes, Mode.PLAN))]
+        usable = [Mode.SAFE, *(each for each in stricter if each not in (*forbidden, Mode.PLAN))]
         warnings.append(f"The policy forbids the mode {mode}, so the mode is {usable[-1]}.")
         mode = usable[-1]
     return mode
