@@ -61,7 +61,7 @@ def test_tokens_count_against_the_budget_and_unattended_nothing_asks(trusted, fr
     results, asked = framework().play(guard, shell_calls("touch a", "ls", "ls", "ls", "ls"))
     assert ("No one is there" in results[0], "README.md" in results[1], asked) == (True, True, [])
     assert "past its limit" in results[-1]
-    assert 5 * REPLY_DOLLARS - 1e-9 < guard._checker.session.state().cost < 6 * REPLY_DOLLARS + 1e-9
+    assert f"has cost ${6 * REPLY_DOLLARS:.2f}" in guard.check(Call.shell("ls")).reason
 
 
 @everywhere

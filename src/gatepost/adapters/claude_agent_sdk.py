@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -118,14 +119,15 @@ class _Session:
         return {} if shown == response else {"hookSpecificOutput": output}
 
     async def prompted(self, payload: _Payload) -> object:
-        await self.stopped(payload)
-        await in_thread(lambda: start_run(self._guard, payload["prompt"]))
+        """Claude Code sends this event for its own notices too, as when a subagent ends."""
+        if not re.match(r"\s*<[a-z-]+-(notification|message)\b", payload["prompt"]):
+            await in_thread(lambda: start_run(self._guard, payload["prompt"]))
         return {}
 
     async def stopped(self, payload: _Payload) -> object:
-        """A call that Claude Code itself refused was never heard of again."""
+        """Finishes the calls that Claude Code itself refused, of which no hook is told."""
         await in_thread(lambda: self._transcripts.report(payload))
-        while self._running:
+        while self._running and not payload.get("background_tasks"):
             await self._guard.finish_async(self._running.popitem()[1])
         return {}
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 
 from gatepost.adapters import costs
 from gatepost.guard.guard import Guard
+
+_PATIENCE_SECONDS, _POLL_SECONDS = 1.0, 0.02
+_END_OF_TURN = ""
 
 
 class Transcripts:
@@ -18,17 +22,31 @@ class Transcripts:
         self._guard, self._since, self._lock = guard, datetime.now(UTC), threading.Lock()
         self._read_to: dict[Path, int] = {}
         self._paid: dict[str, float] = {}
+        self._seen: set[str] = set()
 
     def report(self, payload: Mapping[str, Any]) -> None:
-        """Spends what is new. A message has a line for each of its blocks, and each has its usage so far."""
-        main = Path(payload["transcript_path"])
+        """Spends what is new. Transcripts are written a moment late, so this waits for the message behind the event."""
+        main, deadline = Path(payload["transcript_path"]), time.monotonic() + _PATIENCE_SECONDS
+        awaited = payload.get("tool_use_id", _END_OF_TURN)
         with self._lock:
-            for path in (main, *main.with_suffix("").glob("subagents/**/*.jsonl")):
-                for message in self._new_messages(path):
-                    cost, paid = _cost_of(message), self._paid.get(message["id"], 0.0)
-                    if cost > paid:
-                        self._guard.spend(cost - paid)
-                        self._paid[message["id"]] = cost
+            while True:
+                for path in (main, *main.with_suffix("").glob("subagents/**/*.jsonl")):
+                    for message in self._new_messages(path):
+                        self._spend(message, is_main=path == main)
+                if awaited in self._seen or time.monotonic() > deadline:
+                    self._seen.discard(awaited)
+                    return
+                time.sleep(_POLL_SECONDS)
+
+    def _spend(self, message: Mapping[str, Any], *, is_main: bool) -> None:
+        """A message has a line for each of its blocks, and each has its usage so far."""
+        self._seen.update(block["id"] for block in message["content"] if block["type"] == "tool_use")
+        if is_main and message.get("stop_reason") not in (None, "tool_use"):
+            self._seen.add(_END_OF_TURN)
+        cost, paid = _cost_of(message), self._paid.get(message["id"], 0.0)
+        if cost > paid:
+            self._guard.spend(cost - paid)
+            self._paid[message["id"]] = cost
 
     def _new_messages(self, path: Path) -> Iterator[Mapping[str, Any]]:
         if not path.is_file():

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -96,11 +95,12 @@ class _Hooks(AgentHooks[Any]):
             await in_thread(lambda: start_run(self._tools.guard, text))
         else:
             await in_thread(lambda: self._tools.keep_refusals(context, input_items))
+        self._tools.reword_refusals(input_items)
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse) -> None:
         used, model = response.usage, agent.model or get_default_model()
         tokens = costs.Tokens(used.input_tokens, used.output_tokens, used.input_tokens_details.cached_tokens)
         name = model if isinstance(model, str) else str(getattr(model, "model", ""))
-        await in_thread(functools.partial(costs.report, self._tools.guard, tokens, name))
+        await in_thread(lambda: costs.report(self._tools.guard, tokens, name))
         await self._own.on_llm_end(context, agent, response)

@@ -47,6 +47,7 @@ _PATCH_ROLES = {"write": "write", "delete": "delete", "move": "move"}
 class GuardedTools:
     def __init__(self, guard: Guard) -> None:
         self.guard, self._approvals = guard, Approvals()
+        self._refused: dict[str | None, str | None] = {}
         self._native: dict[int, tuple[Tool, Tool]] = {}
 
     def for_subagent(self, name: str) -> "GuardedTools":
@@ -79,13 +80,13 @@ class GuardedTools:
         for _, call in self._approvals.waiting():
             name = names.get(call.id, call.tool)
             if context.is_tool_approved(name, call.id or "") is False:
-                self._refuse(call.id, context.get_rejection_message(name, call.id or "") or "", items)
+                feedback = context.get_rejection_message(name, call.id or "") or ""
+                self._refused[call.id] = self._approvals.refuse(call.id, feedback) or self._refused.get(call.id)
 
-    def _refuse(self, call_id: str | None, feedback: str, items: list[dict[str, Any]]) -> None:
-        """The SDK's own message does not tell the model to stop trying, so this turn's input gets Gatepost's."""
-        denial = self._approvals.refuse(call_id, feedback)
+    def reword_refusals(self, items: list[dict[str, Any]]) -> None:
+        """The SDK's own message does not tell the model to stop trying, so each turn's input gets Gatepost's."""
         for place, item in enumerate(items):
-            if denial and item.get("type") == "function_call_output" and item["call_id"] == call_id:
+            if item.get("type") == "function_call_output" and (denial := self._refused.get(item["call_id"])):
                 items[place] = {**item, "output": denial}
 
     def _needs_approval(self, own: Any, guard: Guard, call_of: Callable[[Any, str], Call]) -> Callable[..., Any]:
