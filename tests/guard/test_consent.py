@@ -160,6 +160,14 @@ def test_the_question_shows_what_is_asked_for(trusted, call, shown):
     assert "hunter2" not in subject
 
 
+def test_masking_hides_no_program(trusted):
+    begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+    command = f"echo '{begin}\n{'MIIEowIBAAKCAQEA' * 4}'\n./one.sh\n./two.sh\necho '{end}'"
+    subject = trusted.guard().question(Call.shell(command)).subject
+    assert ("./two.sh" in subject, "MIIEow" in subject) == (True, False)
+    assert trusted.guard().question(Call.shell(f"./one.sh {TOKEN}")).subject == "./one.sh [REDACTED]"
+
+
 def test_the_question_says_what_a_delete_would_lose(trusted):
     trusted.write("drafts/idea.md", "only here")
     assert "It would lose" in trusted.guard().question(Call.shell("rm -r drafts")).reason

@@ -9,14 +9,15 @@ from gatepost.guard.engine import Engine
 from gatepost.guard.summary import command_of, summary_of
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
-from gatepost.model.effects import Connect, Invoke
+from gatepost.model.effects import Connect, Invoke, Run
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Grade, Layer, Verdict
 from gatepost.model.text import excerpt, printable
+from gatepost.model.words import shown
 from gatepost.policy.case import Circumstances
 from gatepost.policy.document import read_document
 from gatepost.policy.layers import merge
-from gatepost.secrets.redaction import Redactor
+from gatepost.secrets.redaction import REDACTED, Redactor
 
 _LONGEST_ARGUMENT = 2000
 _LAYERS = {
@@ -29,9 +30,10 @@ _LAYERS = {
 
 def question_for(checker: Checker, call: Call, decision: Decision, terms: Terms) -> Question:
     engine = checker.engine()
+    subject = _subject(call, decision, engine.redactor)
     lasting = [choice for choice, layer in _LAYERS.items() if _would_allow(engine, layer, decision.grants, call, terms)]
     return Question(
-        subject=printable(_subject(call, decision, engine.redactor), keep="\n"),
+        subject=printable("\n".join([subject, *_masked_programs(subject, decision, engine.redactor)]), keep="\n"),
         reason=engine.redactor.redact(decision.reason),
         choices=(Choice.ONCE, *lasting, Choice.NO),
         rules=decision.grants if lasting else (),
@@ -52,6 +54,15 @@ def _subject(call: Call, decision: Decision, redactor: Redactor) -> str:
         return f"{call.tool} {summary_of(decision, redactor.redact)}".strip()
     lines = [_argument(name, value, redactor, whole=command is not None) for name, value in call.input.items()]
     return "\n".join([call.tool, *lines])
+
+
+def _masked_programs(subject: str, decision: Decision, redactor: Redactor) -> list[str]:
+    """Text that is made to look like a secret must not hide a program from the person who approves it."""
+    if REDACTED not in subject:
+        return []
+    runs = [finding.effect for finding in decision.findings if isinstance(finding.effect, Run)]
+    hidden = [run for run in runs if isinstance(run.words[0], str) and run.words[0] not in subject]
+    return [f"# The masked text also runs: {redactor.redact(' '.join(map(shown, run.words)))}" for run in hidden]
 
 
 def _argument(name: str, value: object, redactor: Redactor, *, whole: bool) -> str:

@@ -39,18 +39,22 @@ async def with_prompt(
     """
     loop = asyncio.get_running_loop()
     cancelled = threading.Event()
-    shown: list[Future[object]] = []
+    shown: list[asyncio.Future[object]] = []
+
+    async def show(reply: Awaitable[object]) -> object:
+        """This and the cancelling both happen on the loop, so neither can miss the other."""
+        shown.append(question := asyncio.ensure_future(reply))
+        if cancelled.is_set():
+            question.cancel()
+        return await question
 
     def ask(question: Question) -> object:
         if cancelled.is_set() or prompt is None:
             raise GatepostError(_WITHDRAWN)
         reply: object = prompt(question)
         if inspect.isawaitable(reply):
-            shown.append(asyncio.run_coroutine_threadsafe(_awaited(reply), loop))
-            if cancelled.is_set():
-                shown[-1].cancel()
             with suppress(CancelledError):
-                reply = shown[-1].result()
+                reply = asyncio.run_coroutine_threadsafe(show(reply), loop).result()
         if cancelled.is_set():
             raise GatepostError(_WITHDRAWN)
         return reply
