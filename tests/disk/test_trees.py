@@ -12,7 +12,7 @@ from gatepost import Call
 from gatepost.disk.trees import Budget, UnfinishedWalkError, walk
 from gatepost.model.effects import Action, Basis
 from gatepost.model.resolved import Touch
-from gatepost.model.trees import Tree
+from gatepost.model.trees import NameFilter, Tree
 from tests.support.programs import require
 
 ROUNDS = 3_000 if os.environ.get("GATEPOST_LONG_TESTS") else 120
@@ -184,3 +184,27 @@ def test_a_walk_goes_level_by_level(world):
     depths = [entry.path.count("/") for entry in walk(str(world.project), Tree())]
     assert depths == sorted(depths)
     assert len(set(depths)) > 2
+
+
+@pytest.mark.parametrize("glob", ["b", "a", "*.md", ".*", "tree", "none"])
+@pytest.mark.parametrize("depth", [1, 9])
+def test_a_walk_that_takes_folders_meets_what_find_and_a_recursive_program_do(world, glob, depth):
+    top = plant(world)
+    command = [
+        require("find"),
+        str(top),
+        "-maxdepth",
+        str(depth),
+        "-name",
+        glob,
+        "-exec",
+        "find",
+        "{}",
+        "-type",
+        "f",
+        ";",
+    ]
+    real = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines())
+    tree = Tree(names=(NameFilter(glob, True),), max_depth=depth, takes_folders=True)
+    met = {entry.path for entry in walk(str(top), tree) if not (entry.is_folder or entry.is_link)}
+    assert real <= met if glob == ".*" else real == met  # That one also matches a top that is typed as `.`.

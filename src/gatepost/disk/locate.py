@@ -12,7 +12,7 @@ from gatepost.disk.places import Places
 from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action, Basis, Nature, Replacement
 from gatepost.model.errors import GatepostError
-from gatepost.model.resolved import AnchoredPath, Label, Mark, Touch, Zone
+from gatepost.model.resolved import PROJECT, AnchoredPath, Label, Mark, Touch, Zone
 from gatepost.model.trees import as_typed
 from gatepost.policy.path_rules import fills_folder
 from gatepost.policy.patterns import PatternSet, Position
@@ -55,7 +55,7 @@ class Locator:
         names = self.names(trail, for_change=access.action.changes)
         real, spellings = tuple(self.places.anchored(path)), self.spellings(names)
         zone = self._zone(access, path, real)
-        if access.tree and access.tree.overrides_from:
+        if access.tree:
             access = access._replace(tree=as_typed(access.tree, access.path, path))
         touch = Touch(access, path, self.places.shown(path), real, spellings, zone, is_folder)
         return touch._replace(
@@ -135,8 +135,9 @@ def _may_fill(touch: Touch) -> bool:
         return access.action is Action.DELETE and os.path.islink(path) and os.path.isdir(path)
     if not access.follows_link:
         return True
-    is_unseen = access.tree is None and access.by is not None and access.by.nature is Nature.CHANGES
-    return (fills_folder(touch) or is_unseen) and (touch.is_folder or not os.path.lexists(path))
+    # A program that makes a folder in a way of its own, as `git clone` does, may put anything in it.
+    is_unseen = access.by and access.by.nature is Nature.CHANGES and not (access.tree or (PROJECT,) in touch.real)
+    return bool(fills_folder(touch) or is_unseen) and (touch.is_folder or not os.path.lexists(path))
 
 
 def _is_device(access: Access, trail: list[str]) -> bool:

@@ -16,7 +16,7 @@ from gatepost.policy.layers import Policy
 from gatepost.policy.rulebook import subject_of
 
 _WITNESSES_OF_A_KIND = 8
-_MOST_TO_LEAVE_OUT = 16
+_MOST_TO_LEAVE_OUT = 24
 _CLOSE_LOOKS = 2_000
 _COST_OF_A_SEARCH = 4
 """What starting one counts for, in close looks."""
@@ -98,7 +98,9 @@ class _Search:
         follows = self._tree.follows_links or (action is Action.WRITE and self._tree.names != ())
         touch = self._locator.touch(Access(action, entry.path, basis=Basis.SEARCH, follows_link=follows))
         wanted = self._sieve.wanted_in(entry.folder)
-        touch = touch._replace(marks=tuple(mark for mark in touch.marks if mark.label in wanted and mark.certain))
+        # A folder that is picked by name is itself changed; but no walk puts new files into what it meets.
+        marks = (mark for mark in touch.marks if mark.certain or (touch.is_folder and self._tree.names))
+        touch = touch._replace(marks=tuple(mark for mark in marks if mark.label in wanted))
         is_ruled = any(book.matching(touch) for book in self._books)
         is_notable = touch.marks or is_ruled or touch.hidden_by or touch.doubt or touch.zone is not self._top.zone
         return touch if is_notable else None

@@ -66,11 +66,20 @@ class Sieve:
                 self._carry(stand, entry)
             if entry.is_link and follows_links:
                 found.append(entry)
-            elif entry.name in cleared or (self._is_read and (entry.is_folder or entry.is_link)):
+            elif (
+                entry.name in cleared
+                or entry.name in listing.passed
+                or (self._is_read and (entry.is_folder or entry.is_link))
+            ):
                 continue
-            elif stand.is_protected or self._is_landmark(entry.name) or _matches(stand, entry.name):
+            elif (
+                stand.is_protected
+                or self._is_landmark(entry.name)
+                or _matches(stand, entry.name)
+                or _may_be_hosts(entry)
+            ):
                 found.append(entry)
-            else:
+            elif entry.name[0] != ".":
                 cleared.add(entry.name)
         return found
 
@@ -118,6 +127,11 @@ class Sieve:
 
     def _names_below_top(self, path: str) -> list[str]:
         return paths.names(path[len(self._top) :])
+
+
+def _may_be_hosts(entry: Entry) -> bool:
+    """No pattern matches `.claude` itself, though a change to it can switch the hook off."""
+    return entry.is_folder and entry.name[0] == "."
 
 
 def _stepped(stand: _Stand, name: str) -> tuple[Node[Any], ...]:

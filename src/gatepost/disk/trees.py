@@ -40,6 +40,8 @@ class Listing(NamedTuple):
     """What the program meets there."""
     hidden_names: set[str]
     """Every name there that starts with a dot, met or not."""
+    passed: set[str]
+    """The folders among the entries that the name filters do not mean, and that are only entered."""
 
 
 class Budget:
@@ -70,6 +72,8 @@ class _Visit(NamedTuple):
     overrides: Position[Line]
     inside: tuple[str, ...]
     """Where links are followed: the real paths of this folder and those above it, since links can lead in a circle."""
+    is_whole: bool
+    """No filter applies here."""
 
 
 def walk(top: str, tree: Tree, budget: Budget | None = None) -> Iterator[Entry]:
@@ -98,21 +102,28 @@ class _Walk:
 
     def listings(self, skips: Callable[[str], bool] | None) -> Iterator[Listing]:
         inside = (real(self._top),) if self._tree.follows_links else ()
-        pending = deque([_Visit(self._top, 1, self._ignoring_above(), self._overrides_at_top(), inside)])
+        is_whole = self._tree.takes_folders and any(map(self._is_meant, (".", "..", paths.base_name(self._top))))
+        pending = deque([_Visit(self._top, 1, self._ignoring_above(), self._overrides_at_top(), inside, is_whole)])
         while pending:
             visit = pending.popleft()
-            if (self._tree.max_depth is not None and visit.depth > self._tree.max_depth) or (
-                skips and skips(visit.folder)
-            ):
+            is_too_deep = self._tree.max_depth is not None and visit.depth > self._tree.max_depth
+            if (is_too_deep and not visit.is_whole) or (skips and skips(visit.folder)):
                 continue
             found = self._scan(visit.folder)
             hidden_names = {entry.name for entry in found if entry.name[0] == "."}
             ignoring = self._ignoring_in(visit.folder, hidden_names, visit.ignoring)
-            live = [each for each in ignoring if each.position and each.file.lines]
-            meets_all_files = not (live or self._has_file_filters)
-            met = [e for e in found if (meets_all_files and not e.is_folder) or self._meets(e, live, visit.overrides)]
-            yield Listing(visit.folder, met, hidden_names)
-            pending += filter(None, (self._enter(entry, visit, ignoring) for entry in met if entry.is_folder))
+            met = found if visit.is_whole else self._met(found, ignoring, visit.overrides)
+            folders = [entry for entry in met if entry.is_folder]
+            passed = {entry.name for entry in folders if not (visit.is_whole or self._is_meant(entry.name))}
+            yield Listing(visit.folder, met, hidden_names, passed)
+            pending += filter(None, (self._enter(entry, visit, ignoring) for entry in folders))
+
+    def _met(self, found: list[Entry], ignoring: list[_Ignoring], overrides: Position[Line]) -> list[Entry]:
+        live = [each for each in ignoring if each.position and each.file.lines]
+        meets_all_files = not (live or self._has_file_filters)
+        return [
+            each for each in found if (meets_all_files and not each.is_folder) or self._meets(each, live, overrides)
+        ]
 
     def _enter(self, entry: Entry, visit: _Visit, ignoring: list[_Ignoring]) -> _Visit | None:
         inside = visit.inside
@@ -122,7 +133,8 @@ class _Walk:
                 return None
             inside += (target,)
         overrides = self._overrides.step(visit.overrides, entry.name, True)[1] if visit.overrides else []
-        return _Visit(entry.path, visit.depth + 1, _stepped(ignoring, entry.name), overrides, inside)
+        is_whole = visit.is_whole or (self._tree.takes_folders and self._is_meant(entry.name))
+        return _Visit(entry.path, visit.depth + 1, _stepped(ignoring, entry.name), overrides, inside, is_whole)
 
     def _scan(self, folder: str) -> list[Entry]:
         if len(folder) >= limits.PATH_LENGTH:
@@ -154,8 +166,14 @@ class _Walk:
     def _by_name(self, entry: Entry) -> bool | None:
         if entry.is_folder:
             return False if any(glob.matches(entry.name) for glob in self._skipped) else None
+        return self._by_name_filters(entry.name)
+
+    def _is_meant(self, name: str) -> bool:
+        return self._by_name_filters(name) is not False
+
+    def _by_name_filters(self, name: str) -> bool | None:
         for glob, name_filter in self._filters:
-            if glob.matches(entry.name.casefold() if name_filter.ignore_case else entry.name):
+            if glob.matches(name.casefold() if name_filter.ignore_case else name):
                 return name_filter.keep
         return False if self._filters and self._tree.names[0].keep else None
 

@@ -41,11 +41,16 @@ class Tree(NamedTuple):
     leave_out_file: str = ""
     """How to tell this program to skip a file, with `{}` for its name: `--exclude={}`."""
     leave_out_folder: str = ""
+    takes_folders: bool = False
+    """A folder that the name filters let through is taken with all that is in it, as by `find -name x -exec rm -r`."""
 
 
 def as_typed(tree: Tree, typed: str, real: str) -> Tree:
-    """Overrides meet paths as typed, so one with a slash holds only if the top is typed as it really is."""
-    base = tree.overrides_from
+    """Filters meet paths as typed, so those that see the top hold only if it is typed as it really is."""
+    if tree.takes_folders and paths.base_name(typed) not in (paths.base_name(real), ".", ".."):
+        return Tree(follows_links=tree.follows_links)
+    if not (base := tree.overrides_from) or (typed == base and base.endswith("/.")):
+        return tree
     rest = paths.relative(real, base)
     if rest is not None and typed.removesuffix("/") in (real, f"{base}/./{rest}".removesuffix("/")):
         return tree
