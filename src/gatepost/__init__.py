@@ -2,26 +2,39 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from gatepost.guard.broker import Broker
     from gatepost.guard.consent import Answer, Choice, Question
+    from gatepost.guard.denial import DeniedError
     from gatepost.guard.guard import Guard
+    from gatepost.guard.running import CommandResult
     from gatepost.guard.terminal_prompt import ask_in_terminal
     from gatepost.guard.wrapping import Denial
     from gatepost.model.call import Call
     from gatepost.model.decision import Decision, Finding
     from gatepost.model.errors import GatepostError
     from gatepost.model.grades import Grade, Verdict
+    from gatepost.network.fetch import Fetched, FetchLimits
+    from gatepost.sandbox.profile import RunnerError
+    from gatepost.secrets.keys import Keys
 
 __all__ = [
     "Answer",
+    "Broker",
     "Call",
     "Choice",
+    "CommandResult",
     "Decision",
     "Denial",
+    "DeniedError",
+    "FetchLimits",
+    "Fetched",
     "Finding",
     "GatepostError",
     "Grade",
     "Guard",
+    "Keys",
     "Question",
+    "RunnerError",
     "Verdict",
     "ask_in_terminal",
 ]
@@ -29,15 +42,22 @@ __all__ = [
 # A hook imports this package too, and needs few of these, so each is imported when it is first used.
 _MODULES = {
     "Answer": "guard.consent",
+    "Broker": "guard.broker",
     "Call": "model.call",
     "Choice": "guard.consent",
+    "CommandResult": "guard.running",
     "Decision": "model.decision",
     "Denial": "guard.wrapping",
+    "DeniedError": "guard.denial",
+    "FetchLimits": "network.fetch",
+    "Fetched": "network.fetch",
     "Finding": "model.decision",
     "GatepostError": "model.errors",
     "Grade": "model.grades",
     "Guard": "guard.guard",
+    "Keys": "secrets.keys",
     "Question": "guard.consent",
+    "RunnerError": "sandbox.profile",
     "Verdict": "model.grades",
     "ask_in_terminal": "guard.terminal_prompt",
 }

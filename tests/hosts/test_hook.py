@@ -73,6 +73,13 @@ def test_a_subagents_task_does_not_end_the_run(agent):
     assert agent.run("rm docs/guide.md").action == "deny"
 
 
+@only("claude")
+def test_the_hosts_own_notice_does_not_end_the_run(agent):
+    agent.run(FLAGGED)
+    agent.message("<task-notification>The subagent has ended.</task-notification>")
+    assert agent.run(FLAGGED).action == "deny"
+
+
 @only("claude", "gemini")
 def test_an_ask_whose_call_ran_is_no_refusal_and_no_grant(agent):
     agent.run(FLAGGED)

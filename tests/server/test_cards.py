@@ -35,8 +35,8 @@ def test_a_patch_is_shown_with_its_removed_and_added_lines(trusted):
     assert card(trusted, Call("apply_patch", {"command": patch}))["diff"].endswith("-    pass\n+    run()")
 
 
-def test_no_secret_is_on_a_card(trusted, monkeypatch):
-    monkeypatch.setenv("SHOP_PASSWORD", "correct-horse-battery")
+def test_no_secret_is_on_a_card(trusted):
+    trusted.environment["SHOP_PASSWORD"] = "correct-horse-battery"
     calls = [
         Call.shell(f"ls && deploy --token {TOKEN}"),
         Call.write("src/app.py", f"KEY = '{TOKEN}'\nprint('correct-horse-battery')\n"),
@@ -48,9 +48,10 @@ def test_no_secret_is_on_a_card(trusted, monkeypatch):
     assert "deploy --token" in shown
 
 
-def test_a_part_does_not_quote_what_the_policy_masks_in_the_subject(trusted):
+def test_the_policys_own_patterns_mask_the_whole_card(trusted):
     shown = card(trusted, Call.shell("ls && deploy corp-12345678"), rules={"redact": [r"corp-\d{8}"]})
-    assert [part["text"] for part in shown["parts"]] == ["ls", ""]
+    assert [part["text"] for part in shown["parts"]] == ["ls", "deploy [REDACTED]"]
+    assert "12345678" not in json.dumps(shown)
 
 
 def test_a_question_of_trust_says_so(world):

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -21,6 +20,7 @@ from gatepost.guard import wrapping
 from gatepost.guard.consent import Choice
 from gatepost.guard.guard import Guard
 from gatepost.guard.waiting import in_thread
+from gatepost.hosts.claude import is_from_user
 from gatepost.model.call import Call
 
 __all__ = ["guarded"]
@@ -119,8 +119,7 @@ class _Session:
         return {} if shown == response else {"hookSpecificOutput": output}
 
     async def prompted(self, payload: _Payload) -> object:
-        """Claude Code sends this event for its own notices too, as when a subagent ends."""
-        if not re.match(r"\s*<[a-z-]+-(notification|message)\b", payload["prompt"]):
+        if is_from_user(payload["prompt"]):
             await in_thread(lambda: start_run(self._guard, payload["prompt"]))
         return {}
 

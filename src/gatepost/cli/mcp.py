@@ -9,9 +9,8 @@ import typer
 
 from gatepost.adapters.mcp.calls import Translator
 from gatepost.adapters.mcp.launch import plan_launch
-from gatepost.cli.options import ModeName, ProfileName, RulesFile, Trusted, Unattended, open_workspace
+from gatepost.cli.options import ModeName, ProfileName, Project, RulesFile, Trusted, Unattended, open_workspace
 from gatepost.cli.terminal import warn
-from gatepost.cli.undo import Project
 from gatepost.guard.checker import Checker
 from gatepost.model.errors import GatepostError
 from gatepost.store.overrides import Overrides

@@ -14,6 +14,7 @@ _POLICY = "Policy for this run"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Project = Annotated[str | None, typer.Option(help="The project's top folder. By default, the one around this folder.")]
 Trusted = Annotated[bool, typer.Option("--trust", help="Trust the folder as it is, unsaved.", rich_help_panel=_POLICY)]
 ModeName = Annotated[
     str | None,

@@ -11,7 +11,7 @@ import typer
 
 from gatepost.cli import timeline
 from gatepost.cli.diffs import GuardedDiffs
-from gatepost.cli.options import AsJson, Yes, open_workspace
+from gatepost.cli.options import AsJson, Project, Yes, open_workspace
 from gatepost.cli.terminal import confirm, say, say_json, warn
 from gatepost.disk.projects import find_project
 from gatepost.guard.checkpoints import limits_of
@@ -25,7 +25,6 @@ _RECENT_MARKS = 10
 _ID = re.compile("[0-9a-fA-F]{4,}")
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
-Project = Annotated[str | None, typer.Option(help="The project's top folder. By default, the one around this folder.")]
 WithDiff = Annotated[bool, typer.Option("--diff", help="Show diffs. Those of secret and hidden files are withheld.")]
 
 

@@ -40,6 +40,7 @@ def question_for(checker: Checker, call: Call, decision: Decision, terms: Terms)
         call=call,
         decision=decision,
         agent=checker.agent,
+        mask=engine.redactor.redact,
     )
 
 

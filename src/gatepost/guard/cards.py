@@ -1,6 +1,5 @@
 """Sets a question out for a person who is somewhere else: each part with its effects, and the diff of an edit."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from difflib import unified_diff
 from itertools import groupby
@@ -15,8 +14,6 @@ from gatepost.model.grades import Grade
 from gatepost.model.limits import MIB
 from gatepost.model.resolved import Label, Touch
 from gatepost.model.text import printable
-from gatepost.secrets.environment import without_secrets
-from gatepost.secrets.redaction import Redactor
 
 _EFFECTS_SHOWN = 200
 _LARGEST_DIFF = MIB // 2
@@ -36,7 +33,7 @@ def card_for(question: Question) -> dict[str, object]:
     call, decision = question.call, question.decision
     if call is None or decision is None:
         return card | {"kind": "trust"}
-    mask = Redactor(without_secrets(os.environ).removed.values()).redact
+    mask = question.mask
     touches = (finding.effect for finding in decision.findings if isinstance(finding.effect, Touch))
     return card | {
         "kind": "call" if command_of(decision) is None else "command",
@@ -54,7 +51,7 @@ def _parts(decision: Decision, subject: str, mask: Mask) -> Iterator[dict[str, o
     in_order = sorted(worst, key=lambda finding: (finding.effect.span, not isinstance(finding.effect, Run)))
     for (start, end), found in groupby(in_order, key=lambda finding: finding.effect.span):
         text = printable(mask(command[start:end]), keep="\n")
-        # The subject was masked whole and with the policy's own patterns. A part shows nothing that it does not.
+        # The subject was masked whole. A part shows nothing that it does not.
         yield {"text": text if text in subject else "", "effects": [_effect(each, mask) for each in found]}
     if left_out := len(findings) - len(worst):
         yield {"text": "", "effects": [{"grade": str(worst[-1].grade), "text": f"and {left_out:,} more, none worse"}]}

@@ -1,6 +1,7 @@
 """Decides and records the calls of one agent in one session. `Guard`, the hooks and the server all go through this."""
 
 import json
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -56,6 +57,8 @@ class Checker(NamedTuple):
             engine = self._engine(state, terms.rules)
             circumstances = Circumstances(True, terms.can_confine, terms.read_only, self._spent(state, engine))
             decision = engine.decide(call, circumstances, terms.signature)
+            if circumstances.spent and decision.verdict is Verdict.ALLOW:
+                return Decision.failure(Code.CEILING, f"Nothing is allowed, since {circumstances.spent}. Stop here.")
             if decision.verdict is Verdict.ALLOW:
                 return decision
             if state.refused_calls and decision.findings and call_digest(call) in state.refused_calls:
@@ -201,6 +204,8 @@ def _default_mask(text: str) -> str:
 
 
 def log_failure(what: str) -> None:
+    """Logs the error that is being handled. One of Gatepost's own says all in its message, and gets no traceback."""
     import logging
 
-    logging.getLogger("gatepost").warning("%s", what, exc_info=True)
+    error = sys.exception()
+    logging.getLogger("gatepost").warning("%s: %s", what, error, exc_info=not isinstance(error, GatepostError))

@@ -34,6 +34,8 @@ class Question(NamedTuple):
     """None when the question is whether to trust the folder. Any yes to that is stored, and so is a no."""
     decision: Decision | None = None
     agent: str = ""
+    mask: Callable[[str], str] = str
+    """Masks secrets in whatever else a prompt shows of `call` or `decision`."""
 
 
 class Answer(NamedTuple):

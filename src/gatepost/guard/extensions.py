@@ -6,8 +6,7 @@ from pathlib import Path
 
 from gatepost.guard.authorizing import Asker
 from gatepost.guard.checker import Checker, log_failure
-from gatepost.guard.consent import Choice, Question, as_answer
-from gatepost.guard.inventory import inventory
+from gatepost.guard.trusting import ask_to_trust
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
@@ -69,10 +68,4 @@ def _ask(checker: Checker, asker: Asker, wanted: Sequence[Item]) -> None:
     known = survey(workspace.project, workspace.folders.home)
     pinned_anyway = {item.name for item in known if item.kind is not Kind.INSTRUCTIONS}
     items = (*known, *(item for item in wanted if item.name not in pinned_anyway))
-    workspace.require_valid(items)
-    shown = "\n".join(inventory(workspace, items))
-    question = Question(printable(workspace.project), shown, (Choice.USER, Choice.NO), agent=checker.agent)
-    if as_answer(asker.ask(question)).choice is not Choice.NO:
-        workspace.trust.trust(workspace.main_worktree, items)
-    elif state is Trust.UNKNOWN:
-        workspace.trust.revoke(workspace.main_worktree)
+    ask_to_trust(checker, asker.ask, items)

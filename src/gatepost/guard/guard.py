@@ -27,6 +27,8 @@ from gatepost.store.overrides import Overrides
 from gatepost.store.sessions import Session, SharedSession
 
 if TYPE_CHECKING:
+    from gatepost.guard.running import CommandResult
+    from gatepost.network.fetch import Fetched, FetchLimits
     from gatepost.undo.history import History
 
 Arguments = ParamSpec("Arguments")
@@ -151,6 +153,66 @@ class Guard:
 
     async def finish_async(self, call: Call) -> None:
         await waiting.in_thread(lambda: self.finish(call))
+
+    def run(
+        self,
+        command: str,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        seconds: float | None = None,
+        stdout: Callable[[bytes], object] | None = None,
+        stderr: Callable[[bytes], object] | None = None,
+    ) -> "CommandResult":
+        """Authorizes a shell command and runs it under the policy's runner. Raises DeniedError or RunnerError."""
+        from gatepost.guard import running
+
+        call = running.shell_call(command, cwd)
+        decision = self._authorize(call, Terms(can_confine=True))
+        return running.run_authorized(self._checker, call, decision, seconds, stdout, stderr)
+
+    async def run_async(
+        self,
+        command: str,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        seconds: float | None = None,
+        stdout: Callable[[bytes], object] | None = None,
+        stderr: Callable[[bytes], object] | None = None,
+    ) -> "CommandResult":
+        from gatepost.guard import running
+
+        call = running.shell_call(command, cwd)
+        decision = await self._authorize_async(call, Terms(can_confine=True))
+        return await running.run_authorized_async(self._checker, call, decision, seconds, stdout, stderr)
+
+    def fetch(
+        self,
+        url: str,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        body: bytes = b"",
+        limits: "FetchLimits | None" = None,
+    ) -> "Fetched":
+        """Authorizes a URL and fetches it, judging each redirect. Raises DeniedError or another GatepostError."""
+        from gatepost.guard.fetching import fetcher_for
+
+        fetcher = fetcher_for(self._checker, self.authorize(Call.fetch(url)), limits)
+        return fetcher.fetch(url, method=method, headers=headers, body=body)
+
+    async def fetch_async(
+        self,
+        url: str,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        body: bytes = b"",
+        limits: "FetchLimits | None" = None,
+    ) -> "Fetched":
+        from gatepost.guard.fetching import fetcher_for
+
+        fetcher = fetcher_for(self._checker, await self.authorize_async(Call.fetch(url)), limits)
+        return await fetcher.fetch_async(url, method=method, headers=headers, body=body)
 
     def wrap(self, executor: Callable[[Call], Result]) -> Callable[[Call], Result]:
         """An executor, sync or async, that authorizes first, finishes, and redacts. A denied call gives a `Denial`."""

@@ -1,11 +1,14 @@
 """Asks whether to trust a folder, once, and stores the yes or the no."""
 
+from collections.abc import Sequence
+
 from gatepost.guard.checker import Checker, log_failure
 from gatepost.guard.consent import Choice, Question, as_answer
 from gatepost.guard.inventory import inventory
 from gatepost.guard.waiting import Ask
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
+from gatepost.model.items import Item
 from gatepost.model.text import printable
 from gatepost.policy.settings import Untrusted
 from gatepost.store.survey import survey
@@ -41,14 +44,19 @@ class TrustQuestions:
                 is_due = bool(record.unpinned(items))
             else:
                 is_due = bool(items) or engine.policy.settings.untrusted is Untrusted.DENY
-            if not is_due:
-                return
-            workspace.require_valid(items)
-            subject, shown = printable(workspace.project), "\n".join(inventory(workspace, items))
-            question = Question(subject, shown, (Choice.USER, Choice.NO), agent=checker.agent)
-            if as_answer(ask(question)).choice is not Choice.NO:
-                workspace.trust.trust(workspace.main_worktree, items)
-            elif record.state is Trust.UNKNOWN:
-                workspace.trust.revoke(workspace.main_worktree)
+            if is_due:
+                ask_to_trust(checker, ask, items)
         except Exception:
             log_failure("The question of trust was not settled")
+
+
+def ask_to_trust(checker: Checker, ask: Ask, items: Sequence[Item]) -> None:
+    """A no is stored only for a folder that was never decided on."""
+    workspace = checker.workspace
+    workspace.require_valid(items)
+    subject, shown = printable(workspace.project), "\n".join(inventory(workspace, items))
+    question = Question(subject, shown, (Choice.USER, Choice.NO), agent=checker.agent)
+    if as_answer(ask(question)).choice is not Choice.NO:
+        workspace.trust.trust(workspace.main_worktree, items)
+    elif workspace.trust.record(workspace.main_worktree).state is Trust.UNKNOWN:
+        workspace.trust.revoke(workspace.main_worktree)

@@ -1,5 +1,7 @@
 """Translates between Claude Code's hook payloads and replies, and Gatepost's events and outcomes."""
 
+import re
+
 from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, text_at, usual_event
 from gatepost.model.grades import Verdict
 
@@ -22,7 +24,14 @@ def read(payload: Payload) -> Event | None:
         return None
     if payload.get("hook_event_name") == "PostToolUseFailure":
         return event._replace(content=payload.get("error"), is_final=True)
+    if event.moment is Moment.MESSAGE and not is_from_user(text_at(payload, "prompt")):
+        return None
     return event._replace(message_id=text_at(payload, "prompt_id"))
+
+
+def is_from_user(prompt: str) -> bool:
+    """Claude Code sends its own notices as prompts too, as when a subagent ends. They must not end the run."""
+    return not re.match(r"\s*<[a-z-]+-(notification|message)\b", prompt)
 
 
 def write(event: Event, outcome: Outcome) -> object:

@@ -11,6 +11,7 @@ from gatepost.store.overrides import Overrides
 _SWITCHES = ("--trust", "--unattended", "--strict", "--from-env")
 _FOLDERS = {"--home": "home", "--config-folder": "config", "--state-folder": "state", "--cache-folder": "cache"}
 _VALUED = ("--mode", "--profile", "--rules", "--runner", "--wait", "--max-time", *_FOLDERS)
+FLAGS = (*_SWITCHES, *_VALUED)
 _WAIT_SECONDS = 25
 
 LAUNCH_VARIABLE = "GATEPOST_LAUNCH"
@@ -47,8 +48,8 @@ def parse_flags(arguments: Sequence[str], environment: Mapping[str, str]) -> Hoo
     words = iter(arguments)
     for word in words:
         flag, equals, value = word.partition("=")
-        if flag not in (*_SWITCHES, *_VALUED) or (equals and flag in _SWITCHES):
-            raise GatepostError(f"the hook has no flag {excerpt(word)}{did_you_mean(flag, (*_SWITCHES, *_VALUED))}")
+        if flag not in FLAGS or (equals and flag in _SWITCHES):
+            raise GatepostError(f"the hook has no flag {excerpt(word)}{did_you_mean(flag, FLAGS)}")
         given[flag] = "on" if flag in _SWITCHES else value if equals else next(words, "")
         if not given[flag]:
             raise GatepostError(f"the hook's flag {flag} needs a value.")
