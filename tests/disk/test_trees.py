@@ -98,7 +98,17 @@ def some(chance, options):
 
 def ripgrep(chance, globs):
     given = [["-g", sign + chance.choice([glob for glob in globs if glob.isprintable()])] for sign in ("", "!", "!")]
-    flags = ["--hidden", "-L", "-u", "-uu", "--no-ignore-vcs", "-tpy", "--max-depth=2", "--iglob=z.*"]
+    flags = [
+        "--hidden",
+        "-L",
+        "-u",
+        "-uu",
+        "--no-ignore-vcs",
+        "--no-ignore-dot",
+        "-tpy",
+        "--max-depth=2",
+        "--iglob=z.*",
+    ]
     return [
         "rg",
         *some(chance, [*given, *([flag] for flag in flags)]),

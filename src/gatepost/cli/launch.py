@@ -1,6 +1,5 @@
 """`gatepost launch`."""
 
-import json
 import math
 import os
 import re
@@ -17,7 +16,6 @@ from gatepost.cli import options
 from gatepost.cli.log import print_report
 from gatepost.cli.terminal import say, warn
 from gatepost.cli.trust import ask_about
-from gatepost.guard.checker import Checker
 from gatepost.guard.workspace import Workspace
 from gatepost.hosts.options import LAUNCH_VARIABLE
 from gatepost.hosts.supervision import Ending, supervise
@@ -31,7 +29,6 @@ from gatepost.model.text import excerpt
 from gatepost.policy.settings import Settings
 from gatepost.store import tickets
 from gatepost.store.overrides import Overrides
-from gatepost.store.sessions import Session
 from gatepost.store.survey import survey
 from gatepost.store.trust import Trust
 
@@ -58,18 +55,16 @@ def launch(
     if (program := shutil.which(host)) is None:
         raise GatepostError(f"{host} is not on PATH. Install it first.")
     rules = rules and os.path.abspath(rules)
-    overrides, seconds = Overrides(mode, profile, runner, unattended, trust, rules), _seconds(max_time)
+    overrides = Overrides(mode, profile, runner, unattended, trust, rules, True, _seconds(max_time), max_cost)
     if max_cost is not None and not 0 < max_cost < float("inf"):
         raise GatepostError("--max-cost takes a number of dollars above zero.")
     workspace, machine = options.open_workspace(overrides), Machine.current()
-    flags = _hook_flags(overrides, seconds)
+    flags = _hook_flags(overrides)
     if flags and any(hook.server for hook in installed_hooks(host, machine)):
         raise GatepostError("These options cannot reach a hook that asks `gatepost serve`. Install without --server.")
     is_trusted = trust or _settle_trust(workspace, yes=yes)
     plan = plan_launch(host, machine, os.getcwd(), arguments or [], trusted=is_trusted)
-    limits = {key: value for key, value in (("max_time", seconds), ("max_cost", max_cost)) if value}
-    settings = Checker(workspace, Session(), narrowings=(json.dumps(limits),)).settings()
-    cost, started = cost_of(host), time.time()
+    settings, cost, started = workspace.engine().policy.settings, cost_of(host), time.time()
     if settings.max_cost is not None and not cost.dollars:
         warn(f"{host} reports no cost, so the cost limit cannot be enforced. The time limit still holds.")
     with _passing_on(workspace, flags) as variables:
@@ -90,10 +85,10 @@ def _seconds(text: str | None) -> int | None:
     return math.ceil(float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1))
 
 
-def _hook_flags(overrides: Overrides, seconds: int | None) -> tuple[str, ...]:
+def _hook_flags(overrides: Overrides) -> tuple[str, ...]:
     switches = [f"--{name}" for name in ("trust", "unattended") if getattr(overrides, name)]
-    values = {name: getattr(overrides, name) for name in ("mode", "profile", "rules", "runner")} | {"max-time": seconds}
-    return (*switches, *(f"--{name}={value}" for name, value in values.items() if value))
+    values = {name: getattr(overrides, name) for name in ("mode", "profile", "rules", "runner", "max_time")}
+    return (*switches, *(f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value))
 
 
 def _settle_trust(workspace: Workspace, *, yes: bool) -> bool:

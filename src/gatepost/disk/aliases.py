@@ -7,10 +7,10 @@ yet it changes `.claude/settings.json`. So the patterns are followed on the disk
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
 
 from gatepost.disk.links import Links
 from gatepost.model import paths
+from gatepost.model.lean import Any, NamedTuple
 from gatepost.policy.patterns import Node, Position, step
 
 _ENTRIES_PER_FOLDER = 5_000

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.disk.places import Places
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer, Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.model.rule import Rule
 from gatepost.policy.ignore import IgnoreFile, Line
 

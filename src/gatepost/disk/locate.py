@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from gatepost.disk.aliases import MACOS_DATA_VOLUME, Alias, linked
 from gatepost.disk.content import read_bytes
@@ -12,6 +11,7 @@ from gatepost.disk.places import Places
 from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action, Basis, Nature, Replacement
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import Any
 from gatepost.model.resolved import PROJECT, AnchoredPath, Label, Mark, Touch, Zone
 from gatepost.model.trees import as_typed
 from gatepost.policy.path_rules import fills_folder

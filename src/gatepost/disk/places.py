@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from gatepost.disk.aliases import Alias
 from gatepost.disk.links import native
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath
 
 _USUAL_TEMPORARY_FOLDERS = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/run/user")

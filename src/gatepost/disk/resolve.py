@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from gatepost.disk.locate import Locator
 from gatepost.model import limits
 from gatepost.model.effects import Access, Action, Basis, Effect, Opaque, Repository
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item
+from gatepost.model.lean import TYPE_CHECKING
 from gatepost.model.resolved import Label, Mark, Resolved, Touch
 from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy

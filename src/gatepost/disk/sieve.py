@@ -1,13 +1,13 @@
 """Clears the files of a walk that no pattern can match, at the cost of a look-up for each. It errs towards a match."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from gatepost.disk.hiding import IGNORE_FILES
 from gatepost.disk.locate import Locator
 from gatepost.disk.trees import Entry, Listing
 from gatepost.model import paths
 from gatepost.model.effects import Action
+from gatepost.model.lean import Any, NamedTuple
 from gatepost.model.resolved import Label, Touch
 from gatepost.policy.ignore import as_bytes
 from gatepost.policy.patterns import Node, PatternSet, step

@@ -4,12 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from gatepost.disk import search_filters
 from gatepost.disk.places import real
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.trees import NameFilter, Tree
 from gatepost.policy.globs import Glob, MalformedGlobError
 from gatepost.policy.ignore import IgnoreFile, Line

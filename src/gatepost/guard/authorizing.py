@@ -1,7 +1,6 @@
 """Check, consent and audit, in that order."""
 
 from _thread import LockType
-from typing import NamedTuple
 
 from gatepost.guard import checkpoints
 from gatepost.guard.asking import question_for, settle, unanswered
@@ -13,6 +12,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import NamedTuple
 
 
 class Asker(NamedTuple):

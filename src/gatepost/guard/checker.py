@@ -4,7 +4,6 @@ import json
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.guard.engine import Engine
 from gatepost.guard.summary import summary_of
@@ -13,6 +12,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Grade, Layer, Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.model.signature import Signature
 from gatepost.model.text import printable
 from gatepost.policy.case import Circumstances

@@ -7,7 +7,6 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from gatepost.guard.checker import Checker, call_digest, log_failure
 from gatepost.guard.summary import summary_of
@@ -16,6 +15,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.effects import Action, Basis, Invoke, Nature, Opaque, Repository, Run, Service, Tag
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TYPE_CHECKING
 from gatepost.model.limits import MIB
 from gatepost.model.paths import is_inside
 from gatepost.model.resolved import Resolved, Touch, Zone

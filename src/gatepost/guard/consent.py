@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
-from typing import NamedTuple
 
 from gatepost.model.call import Call
 from gatepost.model.decision import Decision
+from gatepost.model.lean import NamedTuple
 
 
 class Choice(StrEnum):

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from gatepost.disk.hiding import Hiding
 from gatepost.disk.links import native
@@ -17,6 +16,7 @@ from gatepost.lowering.programs.catalog import Catalog
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import Label
 from gatepost.model.signature import Signature
 from gatepost.policy.case import Circumstances

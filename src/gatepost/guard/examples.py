@@ -1,13 +1,13 @@
 """Judges the `[[examples]]` of a policy or a pack, so that its author can test it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from gatepost.guard.engine import Engine, Site
 from gatepost.guard.summary import summary_of
 from gatepost.guard.workspace import Workspace
 from gatepost.model.decision import Decision
 from gatepost.model.grades import Layer
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.case import Circumstances
 from gatepost.policy.document import Document, Example
 from gatepost.policy.layers import merge

@@ -1,14 +1,14 @@
 """Finds the rules that load but do not do what their author meant: junk, duplicate, shadowed and broad ones."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gatepost.guard.overlap import restrictions_over
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import NamedTuple
+from gatepost.model.paths import program_name
 from gatepost.model.resolved import HOME, TOP
 from gatepost.model.rule import Rule
 from gatepost.model.text import excerpt
-from gatepost.policy.command_index import program_name
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern
 from gatepost.policy.document import Document, ParsedRule
 from gatepost.policy.grammar import HostPattern, ToolPattern, misspelt_tool

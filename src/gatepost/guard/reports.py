@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 from itertools import takewhile
-from typing import NamedTuple
 
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.store.audit import AuditLog, Entry
 from gatepost.store.audit_reading import AuditReader
 

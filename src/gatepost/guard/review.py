@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.guard.examples import run_examples
@@ -11,6 +10,7 @@ from gatepost.guard.workspace import Workspace
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.document import Document
 from gatepost.policy.layers import merge
 from gatepost.store.overrides import injections

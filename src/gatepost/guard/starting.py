@@ -1,13 +1,13 @@
 """Looks a project over for `gatepost init`: the packs that suit it, and its tracked files that look like secrets."""
 
 import os
-from typing import NamedTuple
 
 from gatepost.disk.git.index import tracked
 from gatepost.disk.git.layout import find
 from gatepost.disk.git.programs import remote_hosts
 from gatepost.guard.engine import Engine
 from gatepost.model import limits, paths
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import PROJECT, Label
 
 _SIGNS = {

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from typing import NamedTuple
 
 from gatepost.guard.consent import Choice
 from gatepost.guard.flaws import shadowing, why_broad
@@ -12,6 +11,7 @@ from gatepost.guard.overlap import allows_over
 from gatepost.guard.workspace import Workspace
 from gatepost.model.decision import Code
 from gatepost.model.grades import GuardKey, Layer, Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.document import ParsedRule, read_document
 from gatepost.policy.layers import merge
 from gatepost.store.audit import AuditLog, Entry

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from gatepost.disk.git.layout import worktrees
 from gatepost.disk.places import real, temporary_folders
@@ -11,6 +10,7 @@ from gatepost.lowering.programs.catalog import Catalog, SpecText
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
+from gatepost.model.lean import TYPE_CHECKING, NamedTuple
 from gatepost.policy.document import Document
 from gatepost.policy.layers import merge
 from gatepost.store.clearance import Clearance

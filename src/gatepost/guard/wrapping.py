@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gatepost.guard import waiting
 from gatepost.guard.checker import log_failure
@@ -16,6 +15,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import TYPE_CHECKING, Any, NamedTuple
 from gatepost.model.signature import Signature
 from gatepost.model.text import did_you_mean
 

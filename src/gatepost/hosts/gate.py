@@ -1,7 +1,6 @@
 """Carries a decision out with the means that a host has. A flagged ask never runs unasked."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from gatepost.guard import checkpoints
 from gatepost.guard.checker import Checker, Terms
@@ -12,6 +11,7 @@ from gatepost.model.decision import Code, Decision
 from gatepost.model.effects import Run
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Mode, Verdict
+from gatepost.model.lean import NamedTuple
 
 CHECKPOINT_SECONDS = 8
 """Well within the hook's deadline. A first snapshot that needs longer goes on at the next call."""

@@ -70,7 +70,7 @@ class Hook:
         workspace = self._open_workspace(self._root(event, project))
         session = SharedSession(event.session, workspace.project, workspace.folders.state)
         agent = f"{self._host}/{event.subagent_type or 'subagent'}" if event.subagent else self._host
-        return Checker(workspace, session, agent, event.subagent, self._options.narrowings)
+        return Checker(workspace, session, agent, event.subagent)
 
     def _root(self, event: Event, named: str | None) -> str:
         """What the host names, else the project in which the session began."""

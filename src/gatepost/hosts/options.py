@@ -1,9 +1,9 @@
 """Reads the flags of `gatepost hook`. A library for this would take longer to import than the hook takes to run."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.text import did_you_mean, excerpt
 from gatepost.store.folders import Folders
 from gatepost.store.overrides import Overrides
@@ -25,8 +25,6 @@ class HookOptions(NamedTuple):
     """Answer every ask, and leave none to the host's own permission flow."""
     wait: float = _WAIT_SECONDS
     """Seconds to wait for an answer from the server's page. It must be well under the host's own time limit."""
-    narrowings: tuple[str, ...] = ()
-    """The time limit, as a policy that can only tighten."""
     flags: tuple[str, ...] = ()
     """All of it, as it was given."""
 
@@ -53,6 +51,8 @@ def parse_flags(arguments: Sequence[str], environment: Mapping[str, str]) -> Hoo
         given[flag] = "on" if flag in _SWITCHES else value if equals else next(words, "")
         if not given[flag]:
             raise GatepostError(f"the hook's flag {flag} needs a value.")
+    if not all(given.get(flag, "0").isdecimal() for flag in ("--wait", "--max-time")):
+        raise GatepostError("the hook's flags --wait and --max-time take a whole number of seconds.")
     overrides = Overrides(
         mode=given.get("--mode"),
         profile=given.get("--profile"),
@@ -61,11 +61,9 @@ def parse_flags(arguments: Sequence[str], environment: Mapping[str, str]) -> Hoo
         trust="--trust" in given,
         rules=given.get("--rules"),
         from_env="--from-env" in given,
+        max_time=int(given.get("--max-time", 0)) or None,
     )
     pinned = {field: given[flag] for flag, field in _FOLDERS.items() if flag in given}
-    if not all(given.get(flag, "0").isdecimal() for flag in ("--wait", "--max-time")):
-        raise GatepostError("the hook's flags --wait and --max-time take a whole number of seconds.")
-    narrowings = (f'{{"max_time": {int(given["--max-time"])}}}',) if "--max-time" in given else ()
     wait = int(given.get("--wait", _WAIT_SECONDS))
     folders = Folders.find(environment)._replace(**pinned)
-    return HookOptions(overrides, folders, "--strict" in given, wait, narrowings, tuple(arguments))
+    return HookOptions(overrides, folders, "--strict" in given, wait, tuple(arguments))

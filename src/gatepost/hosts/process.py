@@ -8,12 +8,12 @@ import os
 import sys
 import time
 from _thread import allocate_lock, start_new_thread
-from typing import NoReturn
 
 from gatepost.hosts.events import Translator
 from gatepost.hosts.translators import failure_reply, translator_of
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NoReturn
 
 DEADLINE_SECONDS = 15
 

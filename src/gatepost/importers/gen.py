@@ -6,7 +6,7 @@ from gatepost.importers.origin import Origin
 from gatepost.importers.tool_names import ToolNames
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Grade, Mode, Verdict
-from gatepost.policy.command_index import program_name
+from gatepost.model.paths import program_name
 from gatepost.policy.command_patterns import quote
 from gatepost.secrets.patterns import UserPattern
 from gatepost.store.foreign import patterns

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from gatepost.lowering import file_tools
 from gatepost.lowering.inputs import Inputs
@@ -11,6 +10,7 @@ from gatepost.model import paths
 from gatepost.model.call import Call
 from gatepost.model.effects import Action, Effect, Invoke, Opaque, Script, Service
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import Any
 from gatepost.model.signature import Signature
 from gatepost.model.text import excerpt
 from gatepost.model.trees import Tree
@@ -121,7 +121,8 @@ def _other(kind: str, name: str, inputs: Inputs) -> list[Effect]:
         case "bookkeeping":
             return []
         case "foreign_shell":
-            return [Script("", False), Opaque(f"sends text to {name}, which Gatepost cannot read")]
+            unread = Opaque(f"sends text to {name}, which Gatepost cannot read")
+            return [Script("", False), Invoke(Service.OTHER, name, declared=True), unread]
         case "fetch":
             return _fetches(_urls(inputs))
         case "search":

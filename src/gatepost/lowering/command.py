@@ -1,9 +1,9 @@
 """What the shell walker and the program specs tell each other about one simple command."""
 
 from enum import Enum
-from typing import NamedTuple
 
 from gatepost.model.effects import Access, Connect, Opaque, Repository, Run, Span
+from gatepost.model.lean import NamedTuple
 from gatepost.model.words import Word
 
 

@@ -1,7 +1,8 @@
 """A tool call, as an agent makes it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from gatepost.model.lean import NamedTuple
 
 
 class Call(NamedTuple):

@@ -1,8 +1,8 @@
 """What a call would do. Lowering produces these values, resolve adds the disk's facts, and the judge grades them."""
 
 from enum import Enum
-from typing import NamedTuple
 
+from gatepost.model.lean import NamedTuple
 from gatepost.model.trees import Tree
 from gatepost.model.words import Word
 

@@ -1,7 +1,8 @@
 """The things that a folder ships to be loaded or run, as trust shows and pins them."""
 
 from enum import Enum
-from typing import NamedTuple
+
+from gatepost.model.lean import NamedTuple
 
 
 class Kind(Enum):

@@ -98,3 +98,9 @@ def fold(path: str) -> str:
     drive = path[:2] if has_drive(path) else ""
     parts = path[len(drive) :].split("/")
     return drive + "/".join(name.partition(":")[0].rstrip(". ") or name for name in parts)
+
+
+def program_name(word: str) -> str:
+    """macOS and Windows find `rm` under `RM`, and Windows under `rm.exe`."""
+    name = base_name(word.replace("\\", "/")).casefold()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name

@@ -1,6 +1,6 @@
 """What a custom tool does with its arguments."""
 
-from typing import NamedTuple
+from gatepost.model.lean import NamedTuple
 
 
 class Signature(NamedTuple):

@@ -1,7 +1,8 @@
 """The few questions that lowering may put to the disk."""
 
 from collections.abc import Iterable, Mapping
-from typing import Protocol
+
+from gatepost.model.lean import Protocol
 
 
 class View(Protocol):

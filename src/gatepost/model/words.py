@@ -1,7 +1,6 @@
 """A command's words after the shell has expanded them."""
 
-from typing import NamedTuple
-
+from gatepost.model.lean import NamedTuple
 from gatepost.model.trees import Tree
 
 

@@ -1,8 +1,7 @@
 """What the judge knows while it decides one call."""
 
-from typing import NamedTuple
-
 from gatepost.model.effects import Connect, Opaque, Run
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import Resolved, Touch, Zone
 from gatepost.model.rule import Rule
 from gatepost.policy.command_patterns import CommandPattern

@@ -1,7 +1,8 @@
 """Reads the command in a rule into words."""
 
 import re
-from typing import NamedTuple
+
+from gatepost.model.lean import NamedTuple
 
 _WORD_PARTS = r"""(?s)\s+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\*;&|<>`()]+|."""
 _OPERATORS = ";&|<>`()\n"

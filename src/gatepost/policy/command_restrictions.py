@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
 from gatepost.model.effects import Run
+from gatepost.model.lean import NamedTuple
+from gatepost.model.paths import program_name
 from gatepost.model.words import Unknown, Word, shown
-from gatepost.policy.command_index import CommandIndex, CommandRule, program_name, tidy
+from gatepost.policy.command_index import CommandIndex, CommandRule, tidy
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern, WordPattern
 
 _LONGEST_CLUSTER = 16
@@ -68,6 +69,8 @@ def _means(pattern: CommandPattern, run: Run, readings: list[_Reading]) -> Match
     if not {name for name, _ in pattern.variables} <= {name for name, _ in run.assignments}:
         return Match.NO
     program, *wanted = pattern.words
+    if not wanted and program.literal and any(isinstance(word, str) and word[:1] != "-" for word in run.words[1:]):
+        return Match.NO  # `Bash(python)` is about the bare program, and not about `python -m pytest`.
     name = program_name(shown(run.words[0]))
     if any(word.literal is None and word != ANY_WORDS for word in pattern.words) or ANY_WORDS in pattern.words[:-1]:
         arguments = "".join(f" {shown(word)}" for word in run.words[1:])

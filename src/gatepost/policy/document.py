@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from typing import Any, NamedTuple
 
 from gatepost.model.call import Call
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Capability, GuardKey, Layer, Mode, Verdict
+from gatepost.model.lean import Any, NamedTuple
 from gatepost.model.rule import Rule
 from gatepost.model.signature import ARGUMENT_ROLES, Signature
 from gatepost.model.text import did_you_mean, excerpt

@@ -70,7 +70,8 @@ def _sentence(text: str) -> str:
 
 def _advice(finding: Finding, stopped: Sequence[Finding]) -> str:
     touch = finding.effect
-    if isinstance(touch, Touch) and touch.access.basis is Basis.SEARCH and finding.code is not Code.SELF_PROTECTION:
+    may_go_round = finding.code not in (Code.SELF_PROTECTION, Code.REFUSED)
+    if isinstance(touch, Touch) and touch.access.basis is Basis.SEARCH and may_go_round:
         effects = (each.effect for each in stopped)
         return _way_past(touch, [each for each in effects if isinstance(each, Touch) and each.by is touch.by])
     if finding.grade is Grade.DOUBT and finding.code in (Code.DENY_RULE, Code.HIDDEN, Code.REFUSED):

@@ -1,8 +1,8 @@
 """One file in the format of `.gitignore`, and what it says of a path."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from gatepost.model.lean import NamedTuple
 from gatepost.model.paths import fold_case, is_possible
 from gatepost.policy.globs import MalformedGlobError
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position, split, step

@@ -1,10 +1,10 @@
 """Merges the documents of all layers into one policy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
 
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Capability, Grade, GuardKey, Layer, Mode, Verdict
+from gatepost.model.lean import Any, NamedTuple
 from gatepost.model.signature import Signature
 from gatepost.model.text import did_you_mean, excerpt
 from gatepost.policy.document import Document
@@ -131,7 +131,9 @@ def _settings(ordered: list[Document], values: dict[str, Any], warnings: list[st
     mode = _usable_mode(settings, ordered, warnings)
     # Plan and safe are each stricter in some way, so where neither may give way, both hold.
     planning = mode is Mode.PLAN or (mode is Mode.SAFE and _plan_stands(ordered))
-    max_time = settings.max_time or (_UNATTENDED_SECONDS if settings.unattended else None)
+    max_time = settings.max_time
+    if settings.unattended and not any("max_time" in each.settings and not each.only_tightens for each in ordered):
+        max_time = min(max_time or _UNATTENDED_SECONDS, _UNATTENDED_SECONDS)
     capabilities = _capabilities(settings.profile, ordered)
     return settings._replace(mode=mode, planning=planning, max_time=max_time, capabilities=capabilities)
 

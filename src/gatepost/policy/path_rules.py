@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import NamedTuple
 
 from gatepost.model import paths
 from gatepost.model.effects import Action
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath, Touch
 from gatepost.model.rule import Rule
 from gatepost.policy import globs

@@ -7,8 +7,8 @@ carry its position from a folder to the files in it.
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Generic, TypeVar
 
+from gatepost.model.lean import TYPE_CHECKING, Generic, TypeVar
 from gatepost.policy.globs import Glob
 
 Value = TypeVar("Value")
@@ -55,7 +55,10 @@ class Node(Generic[Value]):
             pending += children
 
 
-Position = list[Node[Value]]
+if TYPE_CHECKING:
+    Position = list[Node[Value]]
+else:
+    Position = list
 
 
 class PatternSet(Generic[Value]):

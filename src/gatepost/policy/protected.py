@@ -1,9 +1,9 @@
 """Tells from a path alone what kind of file it is: a secret, a control file, a dependency's source."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
 
 from gatepost.model import paths
+from gatepost.model.lean import Any, NamedTuple
 from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, AnchoredPath, Label, Mark, Zone
 from gatepost.policy.path_rules import Anchors, Extent, literal_pattern, parse_path
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position

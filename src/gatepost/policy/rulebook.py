@@ -1,10 +1,10 @@
 """All the rules of one verdict, and which of them an effect meets."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gatepost.model.effects import Connect, Invoke, Opaque, Run, Script
 from gatepost.model.grades import Layer
+from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.rule import Rule
 from gatepost.policy import command_allows, command_restrictions

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from enum import Enum, StrEnum
 from types import MappingProxyType
-from typing import NamedTuple
 
 from gatepost.model.grades import Capability, Grade, GuardKey, Mode
+from gatepost.model.lean import NamedTuple
 
 
 class Runner(StrEnum):
@@ -56,7 +56,9 @@ FAIL_CLOSED = "fail-closed"
 MODE_ALIASES = MappingProxyType({"yolo": Mode.BYPASS, "acceptedits": Mode.ACCEPT_EDITS})
 
 
-class _Values(NamedTuple):
+class Settings(NamedTuple):
+    """The settings of all layers, merged."""
+
     mode: Mode = Mode.DEFAULT
     profile: str = "builder"
     unattended: bool = False
@@ -88,17 +90,6 @@ class _Values(NamedTuple):
     """What the profile allows."""
     planning: bool = False
     """Plan mode holds: nothing may change, and what would ask is denied."""
-
-
-class Settings(_Values):
-    """The settings of all layers, merged."""
-
-    __slots__ = ()
-
-    @property
-    def forbid_modes(self) -> tuple[Mode, ...]:
-        """All that cannot be used in this run."""
-        return super().forbid_modes + (self.forbid_unattended_modes if self.unattended else ())
 
 
 class Stricter(Enum):

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.disk.git import layout
 from gatepost.disk.git.layout import Layout
 from gatepost.disk.places import real
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox import git_settings, machine, repositories
 from gatepost.sandbox.knowledge import knowledge
 from gatepost.sandbox.mounts import ancestry, within

@@ -4,7 +4,8 @@ import functools
 import os
 import tomllib
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from gatepost.model.lean import NamedTuple
 
 
 class GitKnowledge(NamedTuple):

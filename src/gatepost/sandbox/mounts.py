@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
 
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.profile import Confinement, RunnerError
 from gatepost.sandbox.traces.placeholders import is_placeholder
 

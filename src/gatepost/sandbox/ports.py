@@ -7,8 +7,8 @@ import shutil
 import socket
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from gatepost.model.lean import NamedTuple
 from gatepost.network.proxy import Proxy
 from gatepost.network.relay import hang_up
 from gatepost.sandbox import bridge

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.traces.sweep import Watch
 
 _NOTHING: Mapping[str, str] = MappingProxyType({})

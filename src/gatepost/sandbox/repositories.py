@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
 
 from gatepost.disk.git import config, index, layout
 from gatepost.disk.git.files import names_in, read
 from gatepost.disk.git.layout import Layout
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox import git_settings
 from gatepost.sandbox.git_settings import Entry
 from gatepost.sandbox.profile import TrackedMasks, Unplantable

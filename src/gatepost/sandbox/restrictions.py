@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from gatepost.disk.locate import Locator
 from gatepost.disk.places import Places
 from gatepost.model import effects, paths
 from gatepost.model.effects import Action
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import Any
 from gatepost.model.resolved import HOME, PROJECT, Label, Zone
 from gatepost.model.rule import Rule
 from gatepost.policy import guards

@@ -1,9 +1,9 @@
 """What one judged call may do that other confined commands may not."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from gatepost.model.effects import Action, Basis, Connect, Nature, Opaque, Reach, Repository, Run
+from gatepost.model.lean import NamedTuple
 from gatepost.model.paths import is_absolute
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.trees import Tree

@@ -6,11 +6,11 @@ import os
 import sys
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.disk.places import real
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.text import excerpt, printable
 from gatepost.sandbox import blocked
 from gatepost.sandbox.process import Control, Streams, supervise

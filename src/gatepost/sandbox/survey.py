@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple, Protocol
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits, paths
+from gatepost.model.lean import NamedTuple, Protocol
 from gatepost.sandbox.tree import Listing, Tree
 
 # From this many, a folder that holds nothing but hidden files is hidden whole, which takes one mount.

@@ -4,9 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from gatepost.disk.hiding import IGNORE_FILES
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.knowledge import knowledge
 
 # A folder that changes twice within one tick of the disk's clock keeps its time, so a young listing is not reused.

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
+from gatepost.model.lean import NamedTuple
 from gatepost.model.variables import looks_secret
 from gatepost.secrets.redaction import Redactor
 

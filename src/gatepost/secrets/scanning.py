@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Final
+
+from gatepost.model.lean import Final
 
 Span = tuple[int, int]
 

@@ -5,9 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.limits import MIB
 
 VERSION = 1

@@ -1,8 +1,7 @@
 """What the trust check hands out: the only way to a project's own content."""
 
-from typing import NamedTuple
-
 from gatepost.model.items import Item
+from gatepost.model.lean import NamedTuple
 from gatepost.store.trust import Record, Trust
 
 

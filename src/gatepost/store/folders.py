@@ -3,10 +3,10 @@
 import os
 import sys
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from gatepost.disk.places import real
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 
 
 class Folders(NamedTuple):

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer, Mode
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.document import Document, read_document, read_mode
 from gatepost.policy.path_rules import Anchors
 from gatepost.policy.settings import FAIL_CLOSED
@@ -28,9 +28,12 @@ class Overrides(NamedTuple):
     """A policy file, or a table with the same keys."""
     from_env: bool = True
     """False where a repository could have set the environment, which can then only tighten."""
+    max_time: float | None = None
+    max_cost: float | None = None
 
     def flags(self, anchors: Anchors) -> Document:
-        table = {key: value for key in ("mode", "profile", "runner", "unattended") if (value := getattr(self, key))}
+        keys = ("mode", "profile", "runner", "unattended", "max_time", "max_cost")
+        table = {key: value for key in keys if (value := getattr(self, key))}
         return read_document(table, Layer.INJECTED, "the options", anchors)
 
 

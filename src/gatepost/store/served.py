@@ -3,10 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.store.folders import Folders
 
 VERSION = 1

@@ -2,13 +2,13 @@
 
 import os
 import stat
-from typing import NamedTuple
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer
 from gatepost.model.items import Item, Kind
+from gatepost.model.lean import NamedTuple
 from gatepost.store.folders import Folders
 
 PROJECT_POLICY = ".gatepost/policy.toml"

@@ -3,11 +3,11 @@
 import json
 import marshal
 import os
-from typing import Any
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import Any
 from gatepost.model.text import excerpt
 from gatepost.store.digests import digest
 

@@ -3,10 +3,10 @@
 import os
 from bisect import bisect_left
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from gatepost.disk.content import read_bytes
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TYPE_CHECKING
 from gatepost.model.limits import MIB
 
 if TYPE_CHECKING:

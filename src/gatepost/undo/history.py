@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TYPE_CHECKING
 from gatepost.model.paths import relative
 from gatepost.model.text import excerpt
 from gatepost.store.digests import digest

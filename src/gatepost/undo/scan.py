@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TYPE_CHECKING, NamedTuple
 from gatepost.model.limits import MIB
 from gatepost.store.digests import digest
 from gatepost.undo.budget import Budget, OutOfTimeError

@@ -1,12 +1,12 @@
 """Lists the paths in git's index, versions 2 to 4, as gitformat-index(5) lays it out."""
 
 import os
-from typing import NamedTuple
 
 from gatepost.disk.git.config import parse
 from gatepost.disk.git.files import names_in, read
 from gatepost.disk.git.layout import Layout
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.limits import MIB
 from gatepost.model.paths import join
 from gatepost.model.text import printable

@@ -2,10 +2,10 @@
 
 import os
 import re
-from typing import NamedTuple
 
 from gatepost.disk.git.files import names_in, read, real
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.paths import base_name, join, parent
 
 _MOST_WORKTREES = 1_000

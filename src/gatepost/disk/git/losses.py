@@ -36,7 +36,7 @@ def lost_by_deleting(paths: Sequence[str]) -> str:
     total = _count(len(files), "file")
     try:
         committed: dict[str, str] = {}
-        for layout in {find(top if os.path.isdir(top) else parent(top)) for top in tops}:
+        for layout in set(map(find, {top if os.path.isdir(top) else parent(top) for top in tops})):
             # A commit saves nothing if the repository goes too.
             if layout and not any(is_inside(layout.common_dir, top) for top in tops):
                 committed |= _committed(layout, deadline)

@@ -1,12 +1,12 @@
 """The layout that Claude Code, Codex and Gemini CLI share: `hooks`, an event, a list of groups, a list of handlers."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from gatepost.hosts.wiring import json_text
 from gatepost.hosts.wiring.json_text import listed, lookup
 from gatepost.hosts.wiring.machine import Document
 from gatepost.hosts.wiring.values import InstalledHook
+from gatepost.model.lean import NamedTuple
 
 
 class Entry(NamedTuple):

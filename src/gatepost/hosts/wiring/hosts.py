@@ -3,13 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterator
-from typing import Protocol
 
 from gatepost.hosts.wiring import claude, codex, gemini, opencode, vibe
 from gatepost.hosts.wiring.command import gatepost_program
 from gatepost.hosts.wiring.machine import Change, Machine
 from gatepost.hosts.wiring.values import Events, Fault, Hook, Host, InstalledHook, Problem
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import Protocol
 from gatepost.model.text import printable
 
 

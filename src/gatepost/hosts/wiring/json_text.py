@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from gatepost.hosts.wiring.machine import Document
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 
 Place = Sequence[str | int]
 

@@ -7,7 +7,6 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from typing import NamedTuple
 
 from gatepost.hosts.wiring import toml_text, vibe
 from gatepost.hosts.wiring.hosts import find_problems
@@ -15,6 +14,7 @@ from gatepost.hosts.wiring.json_text import lookup
 from gatepost.hosts.wiring.machine import Machine, folders_up_to_repository, read
 from gatepost.hosts.wiring.values import Host
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple
 from gatepost.model.text import excerpt, printable
 
 

@@ -1,7 +1,8 @@
 """The values that the wiring of every host shares."""
 
 from enum import Enum, StrEnum
-from typing import NamedTuple
+
+from gatepost.model.lean import NamedTuple
 
 
 class Host(StrEnum):

@@ -1,9 +1,9 @@
 """Sorts a command's words into subcommands, options and operands, as the program itself would."""
 
 from enum import Enum
-from typing import NamedTuple, TypeGuard
 
 from gatepost.lowering.programs.spec import ANY_OPERAND, ENDS_OPTIONS, TAKES_THE_REST, Count, Option, Spec, Syntax
+from gatepost.model.lean import NamedTuple, TypeGuard
 from gatepost.model.words import Unknown, Word, shown
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple, cast
 
 from gatepost.lowering import environment
 from gatepost.lowering.command import Command, Description
@@ -16,6 +15,8 @@ from gatepost.lowering.programs.tables import Table, build_spec, check_spec
 from gatepost.model import limits, paths
 from gatepost.model.effects import Nature, Run, Spelling
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NamedTuple, cast
+from gatepost.model.paths import program_name
 from gatepost.model.text import excerpt
 from gatepost.model.view import View
 from gatepost.model.words import Unknown, Word, shown
@@ -127,11 +128,11 @@ class Catalog:
             found.opaque("runs a program whose name is only known when it runs")
         elif len(command.words) > limits.PATHS_PER_CALL:
             _stop_at_limit(f"{limits.PATHS_PER_CALL:,} words", found)
-        elif spec := self.spec(unmodelled.program_name(program)):
+        elif spec := self.spec(program_name(program)):
             spelling = _read(spec, found)
             if found.launched and launchers:
                 inner, families = found.launched
-                tool = self.spec(unmodelled.program_name(shown(inner.words[0])))
+                tool = self.spec(program_name(shown(inner.words[0])))
                 if tool and tool.ecosystem in families:
                     found.plain = self._describe(inner, view, launchers - 1).run.plain
         else:
@@ -157,7 +158,7 @@ def _stop_at_limit(limit: str, found: Findings) -> None:
 
 
 def _is_gatepost(program: Word) -> bool:
-    return unmodelled.program_name(shown(program)) == "gatepost"
+    return program_name(shown(program)) == "gatepost"
 
 
 def _read(spec: Spec, found: Findings) -> Spelling:

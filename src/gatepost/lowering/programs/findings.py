@@ -123,7 +123,9 @@ class Findings:
                 if walk.follows_links and not follows_link and (top, walk._replace(follows_links=False)) in walks:
                     continue
                 # An entry may be a folder that the program walks in turn.
-                reach = Tree(follows_links=walk.follows_links or tree.follows_links) if tree else walk
+                reach = walk
+                if tree:
+                    reach = walk._replace(takes_folders=True, follows_links=walk.follows_links or tree.follows_links)
                 self.effects.append(Access(action, top, span, word.source, None, reach, True, basis))
             return
         follows_link = follows_link or shown(word).endswith(("/", "/."))

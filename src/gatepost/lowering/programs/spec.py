@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import NamedTuple
 
 from gatepost.model.effects import Nature, Tag
+from gatepost.model.lean import NamedTuple
 
 ANY_OPERAND = "operand"
 """Stands in a condition beside the options' spellings, and is present when the command has an operand."""

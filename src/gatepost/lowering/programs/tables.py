@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cache, partial
-from typing import NoReturn, TypeVar
 
 from gatepost.lowering.programs.spec import (
     ALWAYS,
@@ -21,6 +20,7 @@ from gatepost.lowering.programs.spec import (
 )
 from gatepost.model.effects import Nature, Tag
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import NoReturn, TypeVar
 from gatepost.model.text import excerpt
 
 Table = Mapping[str, object]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gatepost.lowering.programs.findings import Findings
-from gatepost.model import limits, paths
+from gatepost.model import limits
 from gatepost.model.effects import Action, Basis, Nature, Tag
 from gatepost.model.words import Unknown, Word, shown
 
@@ -100,9 +100,3 @@ def note_uninstalling(verbs: Sequence[Word], operands: Sequence[Word], found: Fi
     """The same for a package manager that has a spec, whose other words are known to be only text."""
     if any(verb in ("uninstall", "remove", "purge") for verb in verbs):
         note_governing([word for name in operands for word in ("uninstall", name)], found)
-
-
-def program_name(word: str) -> str:
-    """The name that a spec is looked up by. macOS and Windows find `rm` under `RM`, and Windows under `rm.exe`."""
-    name = paths.base_name(word.replace("\\", "/")).lower()
-    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name

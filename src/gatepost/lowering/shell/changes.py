@@ -1,9 +1,8 @@
 """What a call has already done to the disk, and what that means for its later effects."""
 
-from typing import NamedTuple
-
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Effect, Repository, Run
+from gatepost.model.lean import NamedTuple
 from gatepost.model.view import View
 
 _UNMODELLED_RUNS = 32

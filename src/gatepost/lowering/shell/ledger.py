@@ -1,11 +1,10 @@
 """Collects a call's effects in order, marking each with what other parts of the call could do to the disk first."""
 
-from typing import NamedTuple
-
 from gatepost.lowering.shell.budget import Budget
 from gatepost.lowering.shell.changes import Change, Changes
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Effect, Opaque, Run, Span
+from gatepost.model.lean import NamedTuple
 from gatepost.model.view import View
 
 _GLOB_COST = 40

@@ -1,7 +1,5 @@
 """Lowers redirections to the files that they open."""
 
-from typing import NamedTuple
-
 from gatepost.lowering.command import Feed
 from gatepost.lowering.shell.changes import Change
 from gatepost.lowering.shell.expansion import PIPE_PREFIX, Expander
@@ -10,6 +8,7 @@ from gatepost.lowering.shell.syntax import HereDocument, Redirection, Substituti
 from gatepost.lowering.urls import command_connection
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Connect
+from gatepost.model.lean import NamedTuple
 from gatepost.model.limits import PATH_LENGTH
 from gatepost.model.words import Unknown, Word, shown
 

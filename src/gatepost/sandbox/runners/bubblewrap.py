@@ -6,9 +6,9 @@ import select
 import stat
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox import mounts
 from gatepost.sandbox.knowledge import knowledge
 from gatepost.sandbox.mounts import Kind, Mount

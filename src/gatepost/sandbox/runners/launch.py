@@ -4,8 +4,8 @@ import contextlib
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
 
+from gatepost.model.lean import NamedTuple, Protocol
 from gatepost.sandbox.profile import Confinement, Gap
 
 # The last step inside the sandbox writes this to stderr. Whatever came before is the runner's own, and if it never

@@ -14,8 +14,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.profile import TrackedMasks
 from gatepost.sandbox.traces import index
 from gatepost.sandbox.traces.placeholders import Held, close_all, release

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from gatepost.model import paths
+from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.knowledge import knowledge
 from gatepost.sandbox.traces.placeholders import is_own, is_placeholder, opened_up
 from gatepost.sandbox.tree import Listing, Tree

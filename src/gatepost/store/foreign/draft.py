@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from typing import NamedTuple
 
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Grade, Mode, Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.model.text import excerpt
 from gatepost.policy.grammar import parse_rule
 from gatepost.policy.path_rules import Anchors

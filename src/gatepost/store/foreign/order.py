@@ -1,9 +1,9 @@
 """Fits rules that another tool ranked into Gatepost's one order: deny, then ask, then allow."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from gatepost.model.grades import Grade, GuardKey, Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.settings import guard_setting
 from gatepost.store.foreign.draft import Entry, SettingValue
 from gatepost.store.foreign.patterns import Rules

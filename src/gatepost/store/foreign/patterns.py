@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 from itertools import product
-from typing import NamedTuple
 
 from gatepost.model import paths
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import NamedTuple
 from gatepost.policy.command_patterns import ScriptPattern, parse_command
 from gatepost.policy.grammar import parse_host
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import TypeVar
 
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TypeVar
 from gatepost.model.text import excerpt
 from gatepost.store.lines import Lines
 from gatepost.store.tables import decode, parse_json, parse_toml

@@ -5,7 +5,7 @@ from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
 from gatepost.model import paths
 from gatepost.model.effects import Action
-from gatepost.model.trees import NameFilter, Tree
+from gatepost.model.trees import NameFilter, Tree, in_any_case
 from gatepost.model.words import Word
 
 # At least what `rg --type-list` gives in versions 13 to 15. Any other type is taken to match every file.
@@ -32,6 +32,7 @@ TYPES = {
 _OTHER_IGNORE_FILES = (
     "--ignore-file",
     "--ignore-file-case-insensitive",
+    "--no-ignore-dot",
     "--no-ignore-exclude",
     "--no-ignore-parent",
     "--no-require-git",
@@ -101,6 +102,4 @@ def _override(glob: Word, any_case: bool) -> str:
         return "*"
     if not any_case:
         return glob
-    if "[" in glob or "\\" in glob or not glob.isascii():
-        return glob if glob.startswith("!") else "*"
-    return "".join(f"[{char.lower()}{char.upper()}]" if char.isalpha() else char for char in glob)
+    return in_any_case(glob) or (glob if glob.startswith("!") else "*")
