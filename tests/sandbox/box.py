@@ -59,6 +59,9 @@ class ByName:
         ".gatepost",
     )
 
+    def suspects(self, folder, listing):
+        return (*listing.folders, *listing.files, *listing.links)
+
     def access(self, path, *, is_folder, is_installed):
         for access, patterns in ((Access.HIDDEN, self.hidden), (Access.READ_ONLY, self.fixed)):
             if not is_installed and any(fnmatch.fnmatch(os.path.basename(path), pattern) for pattern in patterns):

@@ -15,6 +15,10 @@ from gatepost.sandbox.traces.sweep import SUFFIX, Swept
 
 _MOST_NAMED = 5
 _ASK = "If the task needs that, ask the user to allow it."
+_FOR_GIT = (
+    "Git may have stopped halfway; see `git status`. It can replace control files and its settings only in a call of "
+    "its own, as with `git restore FILE`. If that is blocked too, ask the user to run it."
+)
 _ASK_FOR_NETWORK = "If the task needs it, ask the user to allow the domain or to list the command as `unconfined`."
 
 
@@ -36,7 +40,8 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
         named += _named_in(evidence, [entry.path for entry in confinement.unplantable], project)
         if named or (of_writing and has_failed):
             place = _listed(sorted(set(named))) or "a protected path or outside the project"
-            found.append(f"The sandbox probably blocked a change to {place}. {_ASK}")
+            is_gits = any(sign in evidence for sign in symptoms.git)
+            found.append(f"The sandbox probably blocked a change to {place}. {_FOR_GIT if is_gits else _ASK}")
     if evidence := showing(symptoms.read):
         in_home = re.findall(rf"{re.escape(confinement.home)}/[^\s'\":]+", evidence)
         if hidden := _named_in(evidence, confinement.masked, project):

@@ -14,7 +14,7 @@ from gatepost.sandbox.mounts import ancestry, within
 from gatepost.sandbox.profile import Confinement, RunnerError, TrackedMasks, Unplantable
 from gatepost.sandbox.protected_paths import ProtectedPaths
 from gatepost.sandbox.rights import NO_RIGHTS, CallRights
-from gatepost.sandbox.runners.launch import find_program
+from gatepost.sandbox.runners.launch import find_program, trusted_path
 from gatepost.sandbox.survey import Access, Findings, Restrictions, Surveyor
 from gatepost.sandbox.traces.placeholders import is_placeholder
 from gatepost.sandbox.tree import Tree
@@ -66,9 +66,12 @@ class Compiler:
             path: self._restrictions.access_in_full(path)
             for path in filter(os.path.lexists, self._restrictions.anchored)
         }
+        opened = repositories.open_settings(own, found.listings) if own and rights.configures else None
+        opened = None if opened in anchored else opened
         protected.hide(*(path for path in found.hidden if path not in git.substitutes), *git.masked)
         protected.hide(*(path for path, access in anchored.items() if access is Access.HIDDEN))
-        protected.fix(*found.read_only, *git.read_only, *filter(anchored.get, anchored))
+        protected.fix(*(path for path in found.read_only if path != opened))
+        protected.fix(*git.read_only, *filter(anchored.get, anchored))
         at_top = [f"{setup.project}/{name}" for name in knowledge().unplantable]
         protected.forbid(*(Unplantable(path) for path in at_top if path not in found.git_folders))
         protected.forbid(*git.unplantable, *map(Unplantable, setup.hidden))
@@ -77,16 +80,20 @@ class Compiler:
         masked = sorted({*protected.masked, *setup.hidden, *machine.system_secrets(), *machine.bound_sockets()})
         stand_ins = [path for path in protected.unplantable if not os.path.lexists(path) or is_placeholder(path)]
         users_excludes = repositories.users_excludes_file(user, setup.home, setup.environment)
+        shown_to_git = git_settings.without_credentials(user) + ([repositories.USE_EXCLUDES] if opened else [])
         return shown._replace(
+            environment=self._environment_for(rights, shown.changeable),
             readable=(*shown.readable, *machine.toolchains(setup.home, setup.environment, shown.changeable)),
             caches=machine.in_home(setup.home, knowledge().caches),
             stores=machine.in_home(setup.home, knowledge().stores),
             masked=tuple(masked),
             read_only=tuple(sorted(protected.read_only)),
             unplantable=tuple(protected.unplantable.values()),
-            substitutes={path: text for path, text in git.substitutes.items() if not rights.opens(path)},
+            substitutes={
+                path: text for path, text in git.substitutes.items() if not (rights.opens(path) or path == opened)
+            },
             home_files={
-                ".gitconfig": git_settings.render(git_settings.without_credentials(user)),
+                ".gitconfig": git_settings.render(shown_to_git),
                 repositories.EXCLUDES_FILE: repositories.excludes(setup.project, [*masked, *stand_ins], users_excludes),
             },
             tracked_masks=self._tracked_masks(protected.masked, own, found, shown.changeable),
@@ -124,9 +131,14 @@ class Compiler:
             permits=self._permits(rights.hosts),
             private_hosts=setup.private_hosts,
             loopback_ports=setup.loopback_ports,
-            environment=self._environment,
             image=setup.image,
         )
+
+    def _environment_for(self, rights: CallRights, changeable: Sequence[str]) -> Mapping[str, str]:
+        """What is meant for git must not go to a `bash` that an earlier command has left in .venv/bin."""
+        if not (rights.checks_out or rights.configures):
+            return self._environment
+        return self._environment | {"PATH": os.pathsep.join(trusted_path(self._environment, changeable))}
 
     def _is_ordinary(self, path: str) -> bool:
         root = next(root for root in self.setup.on_demand if paths.is_inside(path, root))

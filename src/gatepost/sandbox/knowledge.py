@@ -11,11 +11,14 @@ from gatepost.model.lean import NamedTuple
 class GitKnowledge(NamedTuple):
     shown: list[str]
     withheld: list[str]
+    checking_out: list[str]
+    configuring: list[str]
     harmless: list[str]
 
 
 class Symptoms(NamedTuple):
     write: list[str]
+    git: list[str]
     placeholder: list[str]
     read: list[str]
     network: list[str]

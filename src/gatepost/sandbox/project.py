@@ -1,16 +1,16 @@
 """The sandbox of one project under one policy: the one class that the rest of Gatepost needs."""
 
-import functools
+import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from gatepost.disk.locate import Locator
 from gatepost.disk.places import places_of
 from gatepost.model import paths
 from gatepost.model.effects import Connect
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Capability, Verdict
+from gatepost.model.grades import Capability, Grade, GuardKey, Verdict
 from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy
 from gatepost.sandbox import blocked, health
@@ -18,12 +18,22 @@ from gatepost.sandbox.compile import Compiler, Setup
 from gatepost.sandbox.gaps import gaps
 from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.profile import Confinement, Gap, RunnerError
+from gatepost.sandbox.repositories import own_layout
 from gatepost.sandbox.restrictions import PolicyRestrictions
 from gatepost.sandbox.rights import NO_RIGHTS, CallRights
 from gatepost.sandbox.run import Command, Outcome, run, runner_named
 from gatepost.sandbox.runners.host import Host
 from gatepost.sandbox.runners.launch import trusted_path
+from gatepost.sandbox.turns import turn
 from gatepost.secrets.environment import air_gapped, without_secrets
+
+
+@contextlib.contextmanager
+def _setting_up() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, GatepostError) as error:
+        raise RunnerError(f"The sandbox could not be set up, so the command did not run. {error}") from error
 
 
 class Sandbox:
@@ -36,6 +46,7 @@ class Sandbox:
         self._policy, self._new_locator, self._environment = policy, new_locator, environment
         self._hidden = tuple(hidden)
         self._compiling = threading.Lock()
+        self._compilers: dict[bool, Compiler] = {}
         self._places = new_locator().places
         self.runner = runner_named(policy.settings.runner, environment, self._untrusted())
 
@@ -43,8 +54,12 @@ class Sandbox:
         """Raises RunnerError if, and only if, nothing has run."""
         if not self.runner.isolates:
             raise RunnerError("The command was judged for a sandbox, but no runner is set now, so it did not run.")
-        confinement = self.confinement(rights, command.cwd)
-        outcome = run(self.runner, confinement, command, streams, control, self._compiler.tree)
+        with contextlib.ExitStack() as held:
+            with _setting_up():
+                own = own_layout(self._places.project)
+                is_alone = held.enter_context(turn(own and own.common_dir, alone=rights.configures))
+            confinement = self.confinement(rights._replace(configures=is_alone), command.cwd)
+            outcome = run(self.runner, confinement, command, streams, control, self._compiler(rights).tree)
         return outcome._replace(notes=(*outcome.notes, *blocked.notes_on_listings(rights.lists, confinement)))
 
     def run_on_host(self, command: Command, streams: Streams, control: Control) -> Outcome:
@@ -58,11 +73,8 @@ class Sandbox:
         return run(host, Confinement(places.project, places.home, environment=variables), command, streams, control)
 
     def confinement(self, rights: CallRights = NO_RIGHTS, cwd: str | None = None) -> Confinement:
-        try:
-            with self._compiling:
-                return self._compiler.compile(rights, cwd)
-        except (OSError, GatepostError) as error:
-            raise RunnerError(f"The sandbox could not be set up, so the command did not run. {error}") from error
+        with _setting_up(), self._compiling:
+            return self._compiler(rights).compile(rights, cwd)
 
     def health(self) -> health.Health:
         return health.check(self.runner, self._policy.settings.image)
@@ -71,12 +83,19 @@ class Sandbox:
         nothing = Confinement(self._places.project, self._places.home)
         return gaps(self._policy, self.confinement() if self.runner.isolates else nothing, self.runner)
 
-    @functools.cached_property
-    def _compiler(self) -> Compiler:
+    def _compiler(self, rights: CallRights) -> Compiler:
+        """A policy that is stricter about control files than the default keeps them from git too."""
+        opens = rights.checks_out and self._policy.settings.guards[GuardKey.CONTROL_WRITE] <= Grade.ASK
+        if opens not in self._compilers:
+            restrictions = PolicyRestrictions(self._policy, self._new_locator, opens_control_files=opens)
+            self._compilers[opens] = Compiler(self._setup(), restrictions)
+        return self._compilers[opens]
+
+    def _setup(self) -> Setup:
         places, settings = self._places, self._policy.settings
         writable = self._folders(settings.roots)
         has_network = Capability.WEB in settings.capabilities and not settings.airgap
-        setup = Setup(
+        return Setup(
             places.project,
             places.home,
             self._environment,
@@ -90,7 +109,6 @@ class Sandbox:
             loopback_ports=settings.ports if has_network else (),
             image=settings.image,
         )
-        return Compiler(setup, PolicyRestrictions(self._policy, self._new_locator))
 
     def _folders(self, written: Sequence[str]) -> tuple[str, ...]:
         roots = places_of(self._places.project, (), self._places.home, written, ()).roots

@@ -13,8 +13,10 @@ from gatepost.sandbox import git_settings
 from gatepost.sandbox.git_settings import Entry
 from gatepost.sandbox.profile import TrackedMasks, Unplantable
 from gatepost.sandbox.traces.placeholders import is_placeholder
+from gatepost.sandbox.tree import Listing
 
 EXCLUDES_FILE = ".gitignore-gatepost"
+USE_EXCLUDES = ("core.excludesfile", f"~/{EXCLUDES_FILE}")
 _GLOB_CHARACTER = re.compile(r"[\\*?\[ ]")
 
 
@@ -59,6 +61,22 @@ def protect(git_folders: Iterable[str], own: Layout | None, home: str, user: lis
     return found
 
 
+def open_settings(own: Layout, listings: Mapping[str, Listing]) -> str | None:
+    """The repository's config file, if git can be handed the real one.
+
+    It must hold nothing that a confined git may not see. And no earlier command may have left a link in the git folder,
+    through which git would write some other text into it.
+    """
+    file, hooks = f"{own.common_dir}/config", f"{own.common_dir}/hooks"
+    for folder, listing in listings.items():
+        is_gits = paths.is_inside(folder, own.common_dir) and not paths.is_inside(folder, hooks)
+        if is_gits and (listing.is_closed or any(link != hooks for link in listing.links)):
+            return None
+    entries = list(config.parse(file))
+    is_plain = os.path.isfile(file) and os.stat(file).st_nlink == 1
+    return file if is_plain and git_settings.without_credentials(entries) == entries else None
+
+
 def _substitute(folder: str, own: Layout | None, is_in_use: bool, home: str, found: GitProtections) -> list[Entry]:
     everything = []
     for file in filter(os.path.isfile, (f"{folder}/config", f"{folder}/config.worktree")):
@@ -66,7 +84,7 @@ def _substitute(folder: str, own: Layout | None, is_in_use: bool, home: str, fou
         everything += [(setting.key, setting.value) for setting in settings]
         entries = git_settings.without_credentials((s.key, s.value) for s in settings if not s.conditional)
         if own and file == f"{own.common_dir}/config":
-            entries.append(("core.excludesfile", f"~/{EXCLUDES_FILE}"))
+            entries.append(USE_EXCLUDES)
         if is_in_use or entries != everything:
             found.substitutes[os.path.realpath(file).replace(os.sep, "/")] = git_settings.render(entries)
         included = git_settings.included_files(file, home)
@@ -98,7 +116,7 @@ class TrackedFiles:
         stamp = (status.st_ino, status.st_ctime_ns, status.st_size, names)
         kept = self._kept.get(file)
         if kept is None or kept[0] != stamp:
-            tracked = index.tracked(repository)
+            tracked = index.tracked(repository) if _may_list(file, names) else []
             if tracked is None:
                 listed = git_settings.run_git(git, ["-C", top, "ls-files", "-z"]).stdout
                 tracked = os.fsdecode(listed).split("\0")
@@ -108,6 +126,16 @@ class TrackedFiles:
                 tuple(name for name in tracked if name in names or name.startswith(folders)),
             )
         return TrackedMasks(git, top, repository.git_dir, kept[1]) if kept[1] else None
+
+
+def _may_list(index_file: str, names: Iterable[str]) -> bool:
+    """Most projects track no masked file, and to search an index is much quicker than to parse it."""
+    with open(index_file, "rb") as file:
+        content = file.read()
+    # From version 4 paths are abbreviated. These two extensions mark a split and a sparse index, which leave some out.
+    if content[:8] not in (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3") or b"link\0" in content or b"sdir\0" in content:
+        return True
+    return any(os.fsencode(name) + end in content for name in names for end in (b"\0", b"/"))
 
 
 def users_excludes_file(entries: Iterable[Entry], home: str, environment: Mapping[str, str]) -> str:

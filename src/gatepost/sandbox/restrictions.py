@@ -1,7 +1,7 @@
 """Answers the sandbox's questions about a path from a policy, with the same rules and guards as the judge."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from gatepost.disk.locate import Locator
 from gatepost.disk.places import Places
@@ -17,9 +17,11 @@ from gatepost.policy.globs import Glob
 from gatepost.policy.grammar import Pattern, Subject
 from gatepost.policy.layers import Policy
 from gatepost.policy.path_rules import PathPattern
-from gatepost.policy.patterns import PatternSet, Position, step
+from gatepost.policy.patterns import Node, PatternSet, Position, step
 from gatepost.policy.protected import Entry
+from gatepost.sandbox.screen import Screen
 from gatepost.sandbox.survey import Access
+from gatepost.sandbox.tree import Listing
 
 _ANY_NAME = "\x01" * 40  # Only a pattern that covers all of a folder's content matches this.
 _AMONG_DEPENDENCIES = frozenset({Label.OWN, Label.PRIVATE})
@@ -27,9 +29,10 @@ _ELSEWHERE = frozenset(Label) - {Label.GIT}  # Git has to write in its folder. W
 
 
 class PolicyRestrictions:
-    """Most names are cleared by one step in the patterns. The rest are put to the rules and guards."""
+    """Most names pass a screen, and most others are cleared by one step in the patterns. The rules judge the rest."""
 
-    def __init__(self, policy: Policy, new_locator: Callable[[], Locator]) -> None:
+    def __init__(self, policy: Policy, new_locator: Callable[[], Locator], *, opens_control_files: bool) -> None:
+        self._labels = _ELSEWHERE - {Label.CONTROL} if opens_control_files else _ELSEWHERE
         self._policy, self._new_locator = policy, new_locator
         self.forget()
         fixed = [
@@ -42,30 +45,46 @@ class PolicyRestrictions:
 
     def forget(self) -> None:
         self._locator = self._new_locator()
+        places = self._locator.places
+        anchors = (*places.worktrees, places.home, *(target for target, _ in places.system_links))
+        self._anchors = frozenset(map(paths.fold, anchors))
         self._positions: dict[str, Position[Any]] = {}
+        self._screens: dict[frozenset[Node[Any]], Screen] = {}
         self._answers: dict[tuple[str, bool], Access] = {}
+
+    def suspects(self, folder: str, listing: Listing) -> Collection[str]:
+        above, _, name = folder.rpartition("/")
+        if above in self._positions and not listing.ignore_files and not self._starts_patterns(folder):
+            self._positions[folder] = _past(self._positions[above], name)
+        nodes = frozenset(self._position_in(folder))
+        if nodes not in self._screens:
+            self._screens[nodes] = Screen(nodes)
+        return self._screens[nodes].catch((*listing.folders, *listing.files, *listing.links), len(folder) + 1)
 
     def access(self, path: str, *, is_folder: bool, is_installed: bool) -> Access:
         folder, _, name = path.rpartition("/")
-        if folder not in self._positions:
-            self._positions[folder] = self._position_in(folder or "/")
-        reached = step(self._positions[folder], name)
-        if not name.isascii() or not name.islower() or paths.fold(name) != name:
-            reached += [
-                node for form in {paths.fold(name), name.lower()} for node in step(self._positions[folder], form)
-            ]
+        reached = _past(self._position_in(folder), name)
         if is_folder:
             reached += step(reached, _ANY_NAME)
-        labels = _AMONG_DEPENDENCIES if is_installed else _ELSEWHERE
+        labels = _AMONG_DEPENDENCIES if is_installed else self._labels
         values = (value for node in reached for value in node.values)
         if name.isascii() and not any(not isinstance(value, Entry) or value.meaning in labels for value in values):
             return Access.OPEN
         return self._close_look(path, is_folder, labels)
 
     def access_in_full(self, path: str) -> Access:
-        return self._close_look(path, not os.path.isfile(path), _ELSEWHERE)
+        return self._close_look(path, not os.path.isfile(path), self._labels)
+
+    def _starts_patterns(self, folder: str) -> bool:
+        """Whether the folder has a name in the patterns that does not follow from its parent's."""
+        return not folder.isascii() or paths.fold(folder) in self._anchors
 
     def _position_in(self, folder: str) -> Position[Any]:
+        if folder not in self._positions:
+            self._positions[folder] = self._follow(folder or "/")
+        return self._positions[folder]
+
+    def _follow(self, folder: str) -> Position[Any]:
         locator, policy = self._locator, self._policy
         sets: list[PatternSet[Any]] = [
             book.paths[subject].patterns
@@ -100,6 +119,12 @@ class PolicyRestrictions:
         touch, policy = touch._replace(marks=marks, zone=Zone.ROOT, doubt=""), self._policy
         hits = [hit for book in (policy.denies, policy.asks) for hit in book.matching(touch) if hit.certain]
         return bool(hits or list(guards.raised(touch, Case(policy, Circumstances()))))
+
+
+def _past(position: Position[Any], name: str) -> Position[Any]:
+    """The nodes that the name leads to, in any spelling."""
+    forms = {name, name.lower(), paths.fold_case(name), paths.fold(name)}
+    return list({node for form in forms for node in step(position, form)})
 
 
 def restricting_rules(policy: Policy) -> Iterator[tuple[Rule, Subject, Pattern]]:

@@ -1,5 +1,6 @@
 """What one judged call may do that other confined commands may not."""
 
+import os
 from collections.abc import Collection, Sequence
 
 from gatepost.model.effects import Action, Basis, Connect, Nature, Opaque, Reach, Repository, Run
@@ -7,6 +8,8 @@ from gatepost.model.lean import NamedTuple
 from gatepost.model.paths import is_absolute
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.trees import Tree
+from gatepost.model.words import Word
+from gatepost.sandbox.knowledge import knowledge
 from gatepost.sandbox.mounts import within
 
 
@@ -20,6 +23,9 @@ class CallRights(NamedTuple):
     lists: Collection[str] = ()  # These show nothing more: a mount cannot give names and withhold content.
     hosts: Collection[str] = ()
     is_known: bool = False  # The judge has seen every read that it makes, so leave to write a file can lift its mask.
+    # These two are for a call in which nothing but git changes anything, and git runs only its own code.
+    checks_out: bool = False  # It may replace control files, as it would on the host.
+    configures: bool = False  # It may replace .git/config.
 
     def opens(self, path: str) -> bool:
         return path in self.writes or (bool(self.trees) and within(self.trees)(path))
@@ -37,6 +43,7 @@ def rights_of(effects: Sequence[Resolved]) -> CallRights:
     # Where a search gave up, the judge has left the rest of the folder to the sandbox.
     searched_all = not any(touch.doubt and touch.access.basis is Basis.SEARCH for touch in touches)
     words = [word for effect in effects if isinstance(effect, Run) for word in effect.words]
+    verbs = _verbs_of_git_alone(effects)
     return CallRights(
         reads={path for path, access in named if access.action is Action.READ},
         writes={path for path, access in (*named, *found) if access.action in (Action.WRITE, Action.DELETE)},
@@ -45,7 +52,30 @@ def rights_of(effects: Sequence[Resolved]) -> CallRights:
         lists={path for path, access in named if access.action is Action.LIST},
         hosts={it.host for it in effects if isinstance(it, Connect) and it.host and it.reach is Reach.PUBLIC},
         is_known=all(map(_is_known, effects)),
+        checks_out=not verbs.isdisjoint(knowledge().git.checking_out),
+        configures=not verbs.isdisjoint(knowledge().git.configuring),
     )
+
+
+def _verbs_of_git_alone(effects: Sequence[Resolved]) -> set[Word]:
+    """The subcommands that change something. None if anything else in the call could use their rights."""
+    verbs: set[Word] = set()
+    for effect in effects:
+        if isinstance(effect, Run) and effect.unsafe_variables:
+            return set()
+        if isinstance(effect, Run) and effect.nature is Nature.CHANGES and _is_git(effect) and effect.spelling:
+            verbs.update(effect.spelling.verbs[:1])
+        elif not _is_known(effect) or (isinstance(effect, Touch) and _is_anothers_change(effect)):
+            return set()
+    return verbs
+
+
+def _is_git(run: Run | None) -> bool:
+    return run is not None and run.words[0] == "git"
+
+
+def _is_anothers_change(touch: Touch) -> bool:
+    return touch.access.action.changes and touch.path != os.devnull and not _is_git(touch.access.by)
 
 
 def _is_known(effect: Resolved) -> bool:

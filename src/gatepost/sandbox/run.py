@@ -16,7 +16,6 @@ from gatepost.sandbox import blocked
 from gatepost.sandbox.process import Control, Streams, supervise
 from gatepost.sandbox.profile import Confinement, RunnerError, Unplantable
 from gatepost.sandbox.runners.bubblewrap import Bubblewrap
-from gatepost.sandbox.runners.container import Container
 from gatepost.sandbox.runners.host import Host
 from gatepost.sandbox.runners.launch import Request, Runner
 from gatepost.sandbox.runners.wsl import Wsl, linux_path
@@ -50,6 +49,8 @@ def runner_named(name: str, environment: Mapping[str, str], untrusted: Sequence[
     if name == "bwrap":
         return (Wsl if sys.platform == "win32" else Bubblewrap)(environment, untrusted)
     if name in RUNNERS:
+        from gatepost.sandbox.runners.container import Container
+
         return Container(name, environment, untrusted)
     raise GatepostError(f"There is no runner named {excerpt(name)}. Choose one of {', '.join(RUNNERS)}.")
 

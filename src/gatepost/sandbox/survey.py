@@ -1,7 +1,7 @@
 """Finds the paths in a folder that the policy protects."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 
 from gatepost.disk.content import read_bytes
@@ -21,6 +21,9 @@ class Access(IntEnum):
 
 class Restrictions(Protocol):
     """The questions that the sandbox puts to a policy. Only an ignore file may change the answers."""
+
+    def suspects(self, folder: str, listing: Listing) -> Collection[str]:
+        """The entries that are worth asking about. All others are open."""
 
     def access(self, path: str, *, is_folder: bool, is_installed: bool) -> Access:
         """What the entry's own name earns it; for a folder, all in it. `is_installed`: it lies among dependencies."""
@@ -104,7 +107,7 @@ class Surveyor:
     def _verdicts(self, folder: str, listing: Listing, inherited: Access, is_root: bool) -> Mapping[str, Access]:
         kept = self._kept.get(folder)
         if kept is None or kept.listing != listing or kept.inherited is not inherited:
-            stricter = self._judge(listing, inherited)
+            stricter = self._judge(folder, listing, inherited)
             count = len(listing.folders) + len(listing.files) + len(listing.links) + len(listing.channels)
             all_hidden = _MANY_MASKS <= count == sum(access is Access.HIDDEN for access in stricter.values())
             # Its owner could open a closed folder from inside the sandbox.
@@ -113,19 +116,19 @@ class Surveyor:
             kept = self._kept[folder] = _Verdicts(listing, inherited, stricter)
         return kept.stricter
 
-    def _judge(self, listing: Listing, inherited: Access) -> dict[str, Access]:
+    def _judge(self, folder: str, listing: Listing, inherited: Access) -> dict[str, Access]:
         stricter = dict.fromkeys(listing.channels, Access.HIDDEN)
         for path in listing.loaded:
             if not inherited and not (path.lower().endswith("/.git") and path in listing.folders):
                 stricter.setdefault(path, Access.READ_ONLY)
         ask, is_installed = self._restrictions.access, listing.is_installed
-        for entries, is_folder in ((listing.folders, True), (listing.files, False), (listing.links, False)):
-            for path in entries:
-                if (access := ask(path, is_folder=is_folder, is_installed=is_installed)) > inherited:
-                    stricter[path] = access
-        for link in listing.links:  # To a rule such as `secrets/**`, a link stands for the folder that it leads to.
-            if (access := ask(link, is_folder=True, is_installed=is_installed)) > stricter.get(link, inherited):
-                stricter[link] = access
+        folders, links = set(listing.folders), set(listing.links)
+        for path in self._restrictions.suspects(folder, listing):
+            # To a rule such as `secrets/**`, a link stands for the folder that it leads to.
+            kinds = (False, True) if path in links else (path in folders,)
+            access = max(ask(path, is_folder=is_folder, is_installed=is_installed) for is_folder in kinds)
+            if access > stricter.get(path, inherited):
+                stricter[path] = access
         return stricter
 
 
