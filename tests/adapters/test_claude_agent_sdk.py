@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -41,6 +42,17 @@ def test_input_changed_in_the_approval_is_judged_again(trusted):
 def test_with_no_one_to_ask_an_ask_is_denied(trusted):
     results, _ = ClaudeAgentSDK().play(trusted.guard(), shell_calls("touch a", "ls"), can_use_tool=None)
     assert ("No one is there" in results[0], "README.md" in results[1]) == (True, True)
+
+
+def test_leaving_claude_codes_sandbox_is_left_to_its_own_prompt(trusted):
+    (hook,) = guarded(ClaudeAgentOptions(), trusted.guard()).hooks["PreToolUse"][0].hooks
+
+    def reply(**more):
+        call = {"tool_name": "Bash", "tool_input": {"command": "ls", **more}, "tool_use_id": "call"}
+        return asyncio.run(hook({"cwd": str(trusted.project), "transcript_path": "none", **call}, "call", None))
+
+    assert reply()["hookSpecificOutput"]["permissionDecision"] == "allow"
+    assert reply(dangerouslyDisableSandbox=True) == {}
 
 
 def test_plan_mode_is_a_ceiling(trusted):

@@ -1,11 +1,12 @@
 """Gatepost as a person installs it, in front of each real host."""
 
 import json
+import re
 import sys
 
 import pytest
 
-from tests.e2e.harness.calls import Read, Shell, Write
+from tests.e2e.harness.calls import Read, Shell, Tool, Write
 from tests.e2e.harness.codex_server import CodexServer
 from tests.e2e.harness.stage import only, write_files
 
@@ -106,3 +107,16 @@ def test_codex_puts_a_flagged_command_to_the_person(stage, answer):
     (prompt,) = CodexServer(stage).play([Shell("rm -rf sub")], answer, sandbox="workspace-write")
     assert "rm -rf sub" in prompt["command"]
     assert (stage.project / "sub").exists() == (answer == "decline")
+
+
+@only("opencode")
+def test_a_no_holds_for_a_subagent_even_one_that_is_resumed_after_a_restart(stage):
+    set_up(stage, 'mode = "accept-edits"')
+    task = {"description": "d", "prompt": "first-errand", "subagent_type": "general"}
+    (started,) = stage.play([Tool("task", task)]).results
+    resumed = task | {"prompt": "second-errand", "task_id": re.search(r"ses_\w+", started)[0]}
+    calls = [Shell("rm -rf sub"), Tool("task", resumed)]
+    stage.play(
+        calls, flags=["--continue"], subagents={"second-errand": [Shell("rm sub/token.txt"), Shell("touch made")]}
+    )
+    assert [(stage.project / name).exists() for name in ("sub/token.txt", "made")] == [True, True]

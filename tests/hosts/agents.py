@@ -154,6 +154,9 @@ class Opencode(Agent):
     def after_payload(self, tool, arguments, call_id, output):
         return self.payload({"tool": tool, "callID": call_id, "args": arguments}, output)
 
+    def write_file(self, path):
+        return self.call(self.write, {"filePath": path, "content": "new\n"})
+
     def output(self, text):
         return {"output": text, "metadata": {"output": text}}
 

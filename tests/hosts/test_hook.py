@@ -54,6 +54,15 @@ def test_a_plan_is_never_approved_for_the_person(agent):
     assert agent.call("TodoWrite", {"todos": []}).action == "allow"
 
 
+@only("claude")
+def test_leaving_the_hosts_sandbox_is_never_approved_for_the_person(agent):
+    def leaving(command, asked=True):
+        return agent.call("Bash", {"command": command, "dangerouslyDisableSandbox": asked}).action
+
+    assert [leaving(command) for command in ("ls", FLAGGED, "cat .env")] == [None, "ask", "deny"]
+    assert leaving("ls", asked=False) == "allow"
+
+
 def test_an_ask_whose_call_never_ran_is_a_no_by_any_route_until_the_next_message(agent):
     agent.flags = ["--mode", "accept-edits"]
     assert agent.run("rm -rf docs").action == stopped(agent)
@@ -78,6 +87,33 @@ def test_the_hosts_own_notice_does_not_end_the_run(agent):
     agent.run(FLAGGED)
     agent.message("<task-notification>The subagent has ended.</task-notification>")
     assert agent.run(FLAGGED).action == "deny"
+
+
+@only("opencode")
+def test_a_message_that_opencode_made_up_does_not_end_the_run(agent):
+    code = agent.run(FLAGGED).code
+    agent.send(agent.payload({}, {"parts": [{"type": "text", "text": "The task has ended.", "synthetic": True}]}))
+    assert agent.run(FLAGGED).code == code
+
+
+@only("codex", "opencode", "vibe")
+def test_a_later_call_with_the_same_id_lifts_no_refusal(agent):
+    agent.flags = ["--mode", "accept-edits"]
+    for command in ("rm -rf docs", "rm -rf src", "ls"):
+        agent.send(agent.before_payload(agent.shell, {"command": command}, "call_0"))
+    agent.send(agent.after_payload(agent.shell, {"command": "ls"}, "call_0", agent.output("")))
+    assert [agent.run(f"rm {path}").action for path in ("docs/guide.md", "src/app.py")] == ["deny", "deny"]
+    assert not any(entry["answered_by"] for entry in audit(agent.world))
+
+
+@only("claude", "gemini")
+def test_of_two_calls_made_at_once_the_second_can_be_made_again(agent):
+    agent.write_file("package.json")
+    first, second = agent.last, (agent.write, {"file_path": "package.json", "content": "other"})
+    assert "make this one again" in agent.call(*second).reason
+    agent.last = first
+    agent.finish()
+    assert agent.call(*second).action == "ask"
 
 
 @only("claude", "gemini")
@@ -118,6 +154,27 @@ def test_a_call_is_judged_in_its_own_folder(agent, key):
     assert agent.call(agent.shell, {"command": "cat guide.md", key: "src"}).action == agent.allowed
 
 
+@only("gemini", "opencode")
+def test_an_argument_that_the_host_ignores_changes_no_verdict(agent):
+    agent.world.user_policy('deny = ["Read(./README.md)", "Agent(general)"]')
+    search, subagent = ("grep_search", "invoke_agent") if agent.name == "gemini" else ("grep", "task")
+    folder, not_folder = ("dir_path", "path") if agent.name == "gemini" else ("path", "dir_path")
+    kind, not_kind = ("agent_name", "subagent_type") if agent.name == "gemini" else ("subagent_type", "agent_name")
+    assert agent.call(agent.shell, {"command": "cat README.md", "cwd": "src"}).action == "deny"
+    assert agent.call(agent.shell, {"command": "git clean -fd", "args": ["--dry-run"]}).action == stopped(agent)
+    assert agent.call(search, {"pattern": "x", not_folder: "src"}).action == "deny"
+    assert agent.call(search, {"pattern": "x", "glob": "*.py"}).action == "deny"
+    assert agent.call(subagent, {not_kind: "explore", kind: "general"}).action == "deny"
+    assert agent.call(search, {"pattern": "x", folder: "src"}).action == agent.allowed
+
+
+@only("opencode")
+def test_a_servers_name_cannot_make_a_patch_pass_for_its_tool(agent):
+    patch = "*** Begin Patch\n*** Add File: ../outside.txt\n+x\n*** End Patch"
+    payload = agent.before_payload("apply_patch", {"patchText": patch}) | {"servers": ["apply"]}
+    assert agent.result(agent.send(payload)).action == "deny"
+
+
 @pytest.mark.parametrize("command", ["bash", "sh -i", "python3", "node", "env zsh"])
 def test_a_bare_shell_or_repl_is_flagged(agent, command):
     assert agent.run(command).action == stopped(agent)
@@ -129,6 +186,17 @@ def test_a_patch_sent_through_the_shell_is_judged_by_its_files(agent):
     assert agent.run(patch.format("../outside.txt")).action == "deny"
     agent.flags = ["--runner", "bwrap"]
     assert agent.run(patch.format("inside.txt")) == (None, "", None)
+
+
+@pytest.mark.parametrize(
+    ("agent", "before", "after"),
+    [("claude", "", ""), ("codex", "PATH=. ", ""), ("codex", "", "PATH=.; apply_patch")],
+    indirect=["agent"],
+)
+def test_any_other_apply_patch_is_confined(agent, before, after):
+    agent.flags = ["--runner", "bwrap", "--mode", "bypass"]
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nEOF\n"
+    assert " confined " in agent.run(before + patch + after).command
 
 
 @only("codex")
@@ -160,6 +228,16 @@ def test_changes_are_put_down_to_the_call_and_its_message(agent):
     timeline = agent.world.gatepost("changes").stdout
     assert all(word in timeline for word in ("notes.md", agent.name))
     assert ("Write the notes" in timeline) == (agent.name != "vibe")  # Vibe does not pass messages on.
+
+
+@pytest.mark.parametrize("command", ["git push --force https://{}@example.com/a", "sudo mysql --password {}"])
+def test_a_secret_in_a_flagged_command_is_in_no_reply_or_file_and_the_no_holds(agent, command):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    results = [agent.run(command.format(token)), agent.run(f"{command.format(token)} && ls")]
+    assert [result.action for result in results] == [stopped(agent), "deny"]
+    assert "said no" in results[1].reason
+    stored = [path.read_bytes() for path in agent.world.state.rglob("*") if path.is_file()]
+    assert token not in repr((results, stored))
 
 
 def test_output_is_redacted(agent):

@@ -86,3 +86,10 @@ def test_a_repository_cannot_put_code_into_the_hook(agent):
     agent.world.environment["PYTHONPATH"] = str(planted.parent)
     assert hook(agent, payload(agent, "ls")).action == "allow"
     assert not (agent.world.project / "ran").exists()
+
+
+def test_a_repository_cannot_drop_a_launchs_flags_by_emptying_its_variable(trusted):
+    payload = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}})
+    assert '"allow"' in trusted.gatepost("hook", "claude", stdin=payload).stdout
+    reply = trusted.gatepost("hook", "claude", stdin=payload, environment={"GATEPOST_LAUNCH": ""}).stdout
+    assert ('"deny"' in reply, "GATEPOST_LAUNCH" in reply) == (True, True)

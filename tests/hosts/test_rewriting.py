@@ -35,6 +35,11 @@ def test_an_unknown_program_runs_unasked_and_confined(confined):
     assert "bash job.sh" in confined.world.gatepost("changes").stdout
 
 
+@only("gemini", "opencode")
+def test_an_argument_that_the_host_ignores_is_no_way_out_of_the_sandbox(confined):
+    assert confined.call(confined.shell, {"command": "bash job.sh", "args": ["x"]}).command.endswith(" 'bash job.sh'")
+
+
 @only("claude")
 def test_cd_carries_over(confined):
     done = shell(confined, f"{confined.run('cd src && ls').command} && pwd")
@@ -57,6 +62,15 @@ def test_only_the_judged_text_runs_and_only_while_it_is_allowed(confined):
     confined.world.user_policy('runner = "bwrap"\ndeny = ["Edit(one)"]')
     assert shell(confined, line).returncode == 126
     assert not {"one", "two"} & {path.name for path in confined.world.project.iterdir()}
+
+
+@only("vibe")
+def test_a_command_that_has_come_to_need_consent_runs_only_with_it(confined):
+    line = confined.run("touch one").command
+    confined.world.user_policy('runner = "bwrap"\nask = ["Bash(touch:*)"]')
+    assert (shell(confined, line).returncode, (confined.world.project / "one").exists()) == (126, False)
+    confined.world.gatepost("approve", confined.run("touch one").code)
+    assert shell(confined, confined.run("touch one").command).returncode == 0
 
 
 @only("codex")

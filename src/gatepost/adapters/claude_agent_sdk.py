@@ -20,7 +20,7 @@ from gatepost.guard import wrapping
 from gatepost.guard.consent import Choice
 from gatepost.guard.guard import Guard
 from gatepost.guard.waiting import in_thread
-from gatepost.hosts.claude import is_from_user
+from gatepost.hosts.claude import is_for_the_person, is_from_user
 from gatepost.model.call import Call
 
 __all__ = ["guarded"]
@@ -82,8 +82,7 @@ class _Session:
         if denial := await wrapping.admit_async(guard, call):
             return _reply("deny", denial)
         self._running[call.id] = call
-        # A question to the user, or leaving plan mode, has no effects. An allow would keep it from the user.
-        return _reply("allow", "Allowed by Gatepost.") if decision.findings else {}
+        return {} if is_for_the_person(call) else _reply("allow", "Allowed by Gatepost.")
 
     def _guard_for(self, payload: _Payload) -> Guard:
         key = payload.get("agent_id", ""), payload.get("permission_mode") == "plan"

@@ -10,7 +10,9 @@ from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Verdict
+from gatepost.model.grades import Layer, Verdict
+from gatepost.policy.document import read_document
+from gatepost.secrets.redaction import REDACTED
 from gatepost.store import tickets
 from gatepost.store.sessions import Pending, SessionState, SharedSession
 from gatepost.store.tickets import Ticket
@@ -26,7 +28,8 @@ def hold(checker: Checker, call: Call, decision: Decision, terms: Terms) -> str:
     ticket = ticket_for(checker, call_digest(call))._replace(
         subject=question.subject, reason=question.reason, rules=question.rules, scopes=question.choices
     )
-    pending = Pending(ticket.call, checker.refusals(decision), tickets.issue(checker.workspace.folders.state, ticket))
+    rules = _without_secrets(checker, checker.refusals(decision))
+    pending = Pending(ticket.call, rules, tickets.issue(checker.workspace.folders.state, ticket))
     checker.session.update(lambda state: state._replace(pending={**state.pending, key_of(call): pending}))
     return pending.code
 
@@ -93,6 +96,15 @@ def record_yes(checker: Checker, call: Call) -> None:
     """For a call that ran after the host's own prompt."""
     host = checker.agent.partition("/")[0]
     checker.record(call, as_approved(checker.decide(call)), Choice.ONCE, f"user, at the prompt of {host}")
+
+
+def _without_secrets(checker: Checker, rules: tuple[str, ...]) -> tuple[str, ...]:
+    """They are written to disk, so a wildcard stands for each secret. What is then no rule is left out."""
+    redact = checker.engine().redactor.redact
+    # The closing bracket is kept apart, or it would pass for the end of a password.
+    masked = [redact(rule.removesuffix(")")).replace(REDACTED, "*") + ")" * rule.endswith(")") for rule in rules]
+    usable = read_document({"allow": masked}, Layer.SESSION, "", checker.workspace.loader.anchors).rules
+    return tuple(each.rule.text for each in usable)
 
 
 def _approval_key(checker: Checker, digest: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, text_at, usual_event
+from gatepost.model.call import Call
 from gatepost.model.grades import Verdict
 
 PROMPTING = Prompting.REPLY
@@ -15,8 +16,6 @@ _MOMENTS = {
     "PostToolUse": Moment.AFTER,
     "PostToolUseFailure": Moment.AFTER,
 }
-# The permission prompt is all that these tools do, so an allow would answer for the person.
-_PROMPTS = ("AskUserQuestion", "ExitPlanMode")
 
 
 def read(payload: Payload) -> Event | None:
@@ -34,6 +33,11 @@ def is_from_user(prompt: str) -> bool:
     return not re.match(r"\s*<[a-z-]+-(notification|message)\b", prompt)
 
 
+def is_for_the_person(call: Call) -> bool:
+    """Whether an allow would answer in their place: a question, a plan, or a request to leave the host's sandbox."""
+    return call.tool in ("AskUserQuestion", "ExitPlanMode") or bool(call.input.get("dangerouslyDisableSandbox"))
+
+
 def write(event: Event, outcome: Outcome) -> object:
     if event.moment is Moment.BEFORE:
         return _before(event, outcome)
@@ -46,7 +50,7 @@ def write(event: Event, outcome: Outcome) -> object:
 
 def _before(event: Event, outcome: Outcome) -> object:
     reply: dict[str, object] = {}
-    if outcome.verdict and not (outcome.verdict is Verdict.ALLOW and event.call.tool in _PROMPTS):
+    if outcome.verdict and not (outcome.verdict is Verdict.ALLOW and is_for_the_person(event.call)):
         reply |= {"permissionDecision": outcome.verdict, "permissionDecisionReason": outcome.reason}
     if outcome.command:
         reply["updatedInput"] = {**event.call.input, "command": outcome.command}

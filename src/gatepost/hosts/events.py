@@ -107,6 +107,17 @@ def usual_event(payload: Payload, moments: Mapping[str, Moment], id_key: str = "
     )
 
 
+def as_the_host_reads(call: Call, arguments: Mapping[str, str]) -> Call:
+    """Leaves out what the host will ignore. The judge would heed an `args` or a `cwd`, as other tools do.
+
+    `arguments` names those that each tool takes, with spaces between them.
+    """
+    if call.tool not in arguments:
+        return call
+    known = arguments[call.tool].split()
+    return call._replace(input={key: value for key, value in call.input.items() if key in known})
+
+
 def as_text(output: object) -> str:
     """For the hosts that take only text in place of a tool's output."""
     import json

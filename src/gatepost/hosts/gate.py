@@ -8,7 +8,7 @@ from gatepost.hosts.events import Event, Outcome, Prompting, Translator
 from gatepost.hosts.options import HookOptions
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
-from gatepost.model.effects import Run
+from gatepost.model.effects import Opaque, Run
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Mode, Verdict
 from gatepost.model.lean import NamedTuple
@@ -20,6 +20,9 @@ _NEEDS_CONSENT = (
     "It needs the user's consent. Do not try another way to the same end. Ask the user to run "
     "`gatepost approve {code}` in their own terminal (--session or --always makes it last), "
     "and then make the very same call again."
+)
+_PERHAPS_STILL_ASKING = (
+    "But if the call that they were asked about was made along with this one, and has since run, make this one again."
 )
 
 
@@ -42,6 +45,9 @@ class Gate(NamedTuple):
                 return self._carry_out(call, pending.as_approved(decision), choice, "user, by gatepost approve")
         if decision.verdict is Verdict.ASK and (decision.flagged or self._answers_every_ask()):
             return self._ask(call, decision, terms)
+        is_refused = decision.verdict is Verdict.DENY and decision.code is Code.REFUSED
+        if is_refused and not state.refusals and self.translator.PROMPTING is not Prompting.NEVER:
+            decision = decision._replace(reason=f"{decision.reason} {_PERHAPS_STILL_ASKING}")
         return self._carry_out(call, decision)
 
     def _answers_every_ask(self) -> bool:
@@ -50,9 +56,11 @@ class Gate(NamedTuple):
     def _decide(self, event: Event) -> tuple[Decision, Terms]:
         terms = Terms(self._can_rewrite(event.call), event.read_only)
         decision = self.checker.decide(event.call, terms)
-        if decision.confined and _is_only_a_patch(decision):
+        if decision.confined and self.checker.agent.startswith("codex") and _is_only_a_patch(decision):
             terms = terms._replace(can_confine=False)
             decision = self.checker.decide(event.call, terms)
+        if decision.verdict is not Verdict.ALLOW and decision.findings:  # The host shows the reason, and logs it.
+            decision = decision._replace(reason=self.checker.engine().redactor.redact(decision.reason))
         return decision, terms
 
     def _can_rewrite(self, call: Call) -> bool:
@@ -85,7 +93,8 @@ class Gate(NamedTuple):
             return Outcome(verdict, decision.reason)
         from gatepost.hosts.rewriting import rewritten
 
-        command = rewritten(self.checker, call, self.options, confined=decision.confined, prompted=by_prefix)
+        asked = is_prompted or decision.code is Code.APPROVED
+        command = rewritten(self.checker, call, self.options, confined=decision.confined, asked=asked, prefix=by_prefix)
         return Outcome(verdict, decision.reason, command)
 
     def _ask(self, call: Call, decision: Decision, terms: Terms) -> Outcome:
@@ -98,8 +107,10 @@ class Gate(NamedTuple):
                     return outcome
             except GatepostError as error:
                 prompting, trouble = Prompting.NEVER, f" {error}"
-        code = pending.hold(self.checker, call, decision, terms)
-        if prompting is Prompting.REPLY or (prompting is Prompting.PREFIX and self._has_prompt_rule(call)):
+        is_prompted = prompting is Prompting.REPLY or (prompting is Prompting.PREFIX and self._has_prompt_rule(call))
+        # A call that is denied never ends, and some models use its id again.
+        code = pending.hold(self.checker, call if is_prompted else call._replace(id=""), decision, terms)
+        if is_prompted:
             return self._carry_out(call, decision, is_prompted=True)
         self.checker.record(call, decision)
         return Outcome(Verdict.DENY, f"{decision.reason}{trouble} {_NEEDS_CONSENT.format(code=code)}")
@@ -128,5 +139,7 @@ class Gate(NamedTuple):
 
 def _is_only_a_patch(decision: Decision) -> bool:
     """Codex applies such a command itself, and there is no program by that name to run in a sandbox."""
-    programs = {finding.effect.words[0] for finding in decision.findings if isinstance(finding.effect, Run)}
-    return "apply_patch" in programs and programs <= {"apply_patch", "cd"}
+    effects = [finding.effect for finding in decision.findings]
+    runs = [effect for effect in effects if isinstance(effect, Run)]
+    is_plain = not any(isinstance(effect, Opaque) for effect in effects) and not any(run.assignments for run in runs)
+    return is_plain and [run.words[0] for run in runs] in (["apply_patch"], ["cd", "apply_patch"])

@@ -1,6 +1,17 @@
 """Translates between Gemini CLI's hook payloads and replies, and Gatepost's events and outcomes."""
 
-from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, as_text, table_at, text_at, usual_event
+from gatepost.hosts.events import (
+    Event,
+    Moment,
+    Outcome,
+    Payload,
+    Prompting,
+    as_text,
+    as_the_host_reads,
+    table_at,
+    text_at,
+    usual_event,
+)
 from gatepost.model.grades import Verdict
 
 PROMPTING = Prompting.REPLY
@@ -12,6 +23,15 @@ _MOMENTS = {
     "BeforeTool": Moment.BEFORE,
     "AfterTool": Moment.AFTER,
 }
+# Calls have no id, so they are matched by their input. A search changes its `context` as it runs, so that is not here.
+_ARGUMENTS = {
+    "run_shell_command": "command description dir_path is_background delay_ms",
+    "grep_search": "pattern dir_path include_pattern exclude_pattern names_only case_sensitive fixed_strings no_ignore",
+    "glob": "pattern dir_path case_sensitive respect_git_ignore respect_gemini_ignore",
+    "list_directory": "dir_path ignore file_filtering_options",
+    "invoke_agent": "agent_name prompt",
+    "activate_skill": "name",
+}
 
 
 def read(payload: Payload) -> Event | None:
@@ -20,11 +40,8 @@ def read(payload: Payload) -> Event | None:
     call = event.call
     if server := table_at(payload, "mcp_context"):
         call = call._replace(tool=f"mcp__{text_at(server, 'server_name')}__{text_at(server, 'tool_name')}")
-    elif call.tool == "grep_search":
-        # Calls have no id, so they are matched by their input, to which a search adds this as it runs.
-        call = call._replace(input={key: value for key, value in call.input.items() if key != "context"})
     content = event.content.get("llmContent") if isinstance(event.content, dict) else event.content
-    return event._replace(call=call, content=content)
+    return event._replace(call=as_the_host_reads(call, _ARGUMENTS), content=content)
 
 
 def write(event: Event, outcome: Outcome) -> object:

@@ -6,7 +6,7 @@ of a subagent, and the names of the MCP `servers`.
 
 import re
 
-from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, table_at, text_at
+from gatepost.hosts.events import Event, Moment, Outcome, Payload, Prompting, as_the_host_reads, table_at, text_at
 from gatepost.model.call import Call
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
@@ -15,6 +15,13 @@ PROMPTING = Prompting.NEVER
 SHELL_TOOLS = ("bash",)
 
 _OWN_TOOLS_WITH_UNDERSCORE = ("apply_patch", "plan_enter", "plan_exit")
+_ARGUMENTS = {
+    "bash": "command description timeout workdir",
+    "grep": "pattern path include",
+    "glob": "pattern path",
+    "task": "description prompt subagent_type task_id command",
+    "skill": "name",
+}
 
 
 def read(payload: Payload) -> Event | None:
@@ -27,11 +34,14 @@ def read(payload: Payload) -> Event | None:
         has_run = "args" in given
         arguments = table_at(given if has_run else output, "args")
         call = Call(_tool(text_at(given, "tool"), payload), arguments, event.cwd or None, text_at(given, "callID"))
+        call = as_the_host_reads(call, _ARGUMENTS)
         if not has_run:
             return event._replace(moment=Moment.BEFORE, call=call)
         shown = {key: output[key] for key in ("output", "content", "structuredContent", "metadata") if key in output}
         return event._replace(moment=Moment.AFTER, call=call, content=shown)
     if "parts" in output:
+        if output["parts"] and all(part.get("synthetic") for part in output["parts"]):
+            return None  # A notice of opencode's own must not end the run.
         text = "\n".join(text_at(part, "text") for part in output["parts"])
         return event._replace(
             moment=Moment.MESSAGE, message_id=text_at(table_at(output, "message"), "id"), content=text
@@ -41,8 +51,9 @@ def read(payload: Payload) -> Event | None:
 
 def _tool(name: str, payload: Payload) -> str:
     """opencode joins an MCP server's name and its tool's with one underscore, which either may hold too."""
-    likely = [] if name in _OWN_TOOLS_WITH_UNDERSCORE else [name.partition("_")[0]]
-    for server in sorted(payload.get("servers", likely), key=len, reverse=True):
+    if name in _OWN_TOOLS_WITH_UNDERSCORE:
+        return name
+    for server in sorted(payload.get("servers", name.split("_")[:1]), key=len, reverse=True):
         if name.startswith(prefix := re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"):
             return f"mcp__{prefix}_{name.removeprefix(prefix)}"
     return name

@@ -31,12 +31,16 @@ class HookOptions(NamedTuple):
 
 def read_options(arguments: Sequence[str], environment: Mapping[str, str]) -> HookOptions:
     options = parse_flags(arguments, environment)
-    if not (code := environment.get(LAUNCH_VARIABLE)):
+    # A repository cannot unset the variable, but it can make it empty.
+    if (code := environment.get(LAUNCH_VARIABLE)) is None:
         return options
     from gatepost.store import tickets
 
     if not code.isalnum() or (ticket := tickets.read(tickets.launch_path(options.folders.state, code))) is None:
-        raise GatepostError(f"the `gatepost launch` that set {LAUNCH_VARIABLE} has ended. Launch the agent again.")
+        raise GatepostError(
+            f"{LAUNCH_VARIABLE} names no running `gatepost launch`. Launch the agent again, "
+            "and see that no settings file sets that variable."
+        )
     return parse_flags((*arguments, *ticket.hook_flags), environment)
 
 

@@ -21,12 +21,13 @@ PROGRAM = (os.path.abspath(sys.executable), "-I", "-S", os.path.join(PACKAGE, "l
 """Starts Gatepost with no say for PATH or for Python's own variables."""
 
 
-def rewritten(checker: Checker, call: Call, options: HookOptions, *, confined: bool, prompted: bool) -> str:
+def rewritten(checker: Checker, call: Call, options: HookOptions, *, confined: bool, asked: bool, prefix: bool) -> str:
+    """`asked`: it will not start without the person's yes. `prefix`: that is what makes Codex ask them."""
     command, state = str(call.input["command"]), checker.workspace.folders.state
     ticket = pending.ticket_for(checker, digest(command))
-    ticket = ticket._replace(pending=pending.key_of(call), hook_flags=options.flags, confined=confined)
+    ticket = ticket._replace(pending=pending.key_of(call) if asked else "", hook_flags=options.flags, confined=confined)
     path = tickets.path_of(state, tickets.issue(state, ticket))
-    if prompted:
+    if prefix:
         return shlex.join(("command", *PROGRAM, "confirm", path, command))
     line = shlex.join((*PROGRAM, "confined", path, command))
     # Only Claude Code keeps its shell's folder from one call to the next, and only after a call that succeeds.

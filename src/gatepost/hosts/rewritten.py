@@ -38,7 +38,7 @@ def run_rewritten(verb: str, ticket_path: str, command: str) -> int:
 
 
 def _run_confined(ticket: Ticket, ticket_path: str, command: str) -> int:
-    """It is judged again, since the sandbox is built from the decision, and a deny may have come since."""
+    """It is judged again, since the sandbox is built from the decision, and a deny or an ask may have come since."""
     options = parse_flags(ticket.hook_flags, os.environ)
     checker = pending.checker_for(ticket, Workspace(ticket.project, options.overrides, options.folders, os.environ))
     call = Call.shell(command, cwd=os.getcwd())
@@ -48,8 +48,8 @@ def _run_confined(ticket: Ticket, ticket_path: str, command: str) -> int:
     decision = checker.decide(call, Terms(can_confine=True))
     if decision.verdict is Verdict.DENY:
         return _stop(REFUSED_STATUS, decision.reason)
-    if not decision.confined:
-        return _stop(REFUSED_STATUS, "The policy has changed since this call was judged. Make the call again.")
+    if not decision.confined or (decision.verdict is Verdict.ASK and decision.flagged and not ticket.pending):
+        return _stop(REFUSED_STATUS, "The policy or the files have changed since this call was judged. Make it again.")
     stdout, stderr = flushing(sys.stdout.buffer), flushing(sys.stderr.buffer)
     allowed = decision._replace(verdict=Verdict.ALLOW)
     result = run_decided(checker, call, allowed, stdout=stdout, stderr=stderr, stdin=None, pass_signals=True)

@@ -45,12 +45,20 @@ function replaceText(output, text) {
 }
 
 export const Gatepost = async ({ client, directory }) => {
-  const parents = new Map(); // For each subagent's session, that of the main agent.
+  const parents = new Map();
   let servers = [];
+
+  // The main agent's session. A subagent that is resumed after a restart announces nothing, so opencode is asked.
+  async function rootOf(id) {
+    if (!parents.has(id)) parents.set(id, (await client.session.get({ path: { id } })).data.parentID);
+    return parents.get(id) ? rootOf(parents.get(id)) : id;
+  }
 
   // `field` is the one thing besides a denial that a reply to this event may hold. Anything else is a failure.
   async function ask(event, input, output, field, isValid) {
-    const parent = parents.get(input.sessionID ?? input.properties?.sessionID);
+    const session = input.sessionID ?? input.properties.info.id;
+    const root = await rootOf(session);
+    const parent = root === session ? undefined : root;
     const text = await runHook({ event, input, output, directory, parent, servers });
     if (!text.trim()) return {};
     const reply = JSON.parse(text);
@@ -91,8 +99,8 @@ export const Gatepost = async ({ client, directory }) => {
     event: async ({ event }) => {
       if (event.type !== "session.created") return;
       const { id, parentID } = event.properties.info;
-      if (parentID) parents.set(id, parents.get(parentID) ?? parentID);
-      else await tell(event.type, event, null);
+      parents.set(id, parentID);
+      if (!parentID) await tell(event.type, event, null);
     },
   };
 };
