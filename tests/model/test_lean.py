@@ -1,6 +1,7 @@
-"""The lean NamedTuple behaves as the real one does."""
+"""The lean NamedTuple and Enum behave as the real ones do."""
 
 import copy
+import enum
 import importlib
 import pickle
 import pkgutil
@@ -11,6 +12,7 @@ import pytest
 import gatepost
 from gatepost import Call
 from gatepost.model import lean
+from gatepost.model.effects import Action
 
 
 def point_type(base):
@@ -69,3 +71,41 @@ def test_no_field_without_a_default_follows_one_with():
     assert len(records) > 100
     for record in records:
         assert tuple(record._field_defaults) == record._fields[len(record._fields) - len(record._field_defaults) :]
+
+
+def colour_type(base):
+    class Colour(base):
+        RED = "red"
+        SKY_BLUE = "sky-blue"
+
+        @property
+        def is_warm(self):
+            return self is Colour.RED
+
+    return Colour
+
+
+ENUM_USES = [
+    lambda colour: [(each.name, each.value, each.is_warm, str(each), repr(each), f"{each}") for each in colour],
+    lambda colour: colour("sky-blue") is colour["SKY_BLUE"] is colour(colour.SKY_BLUE) is colour.SKY_BLUE,
+    lambda colour: (colour.RED in ("red", "RED"), colour.RED in colour, isinstance(colour.RED, colour)),
+    lambda colour: copy.deepcopy(colour.RED) is colour.RED,
+    lambda colour: colour("green"),
+    lambda colour: colour([]),
+    lambda colour: colour["red"],
+]
+
+
+@pytest.mark.parametrize("use", ENUM_USES)
+def test_an_enum_gives_the_same_result_or_the_same_error(use):
+    def outcome(base):
+        try:
+            return use(colour_type(base))
+        except (KeyError, ValueError) as error:
+            return type(error)
+
+    assert outcome(lean.Enum) == outcome(enum.Enum)
+
+
+def test_a_member_can_be_pickled():
+    assert pickle.loads(pickle.dumps(Action.READ)) is Action.READ

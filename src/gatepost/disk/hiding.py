@@ -1,7 +1,7 @@
 """Finds the line of an ignore file that hides a path from every tool."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from gatepost.disk.content import read_bytes
@@ -42,26 +42,30 @@ class Hiding:
 
     def rules_at_top(self) -> tuple[Rule, ...]:
         """The first line that hides something, of each file at the project's root."""
-        firsts = ((each, _first(each.readings[0].lines)) for each in self._in(self._places.project))
-        return tuple(hider.rule(line) for hider, line in firsts if line)
+        hiders = self._in(self._places.project)
+        return tuple([hider.rule(line) for hider in hiders if (line := _first(hider.readings[0].lines))])
 
-    def above(self, path: str) -> Iterator[tuple[Hider, list[str]]]:
+    def above(self, path: str) -> list[tuple[Hider, list[str]]]:
         """Each ignore file that speaks of this path, with the names that lead from its folder to the path."""
+        found: list[tuple[Hider, list[str]]] = []
         for worktree in self._places.worktrees:
             if paths.is_inside(path.lower(), worktree.lower()):
                 folder, names = worktree, paths.names(path[len(worktree) :])
                 if worktree != self._places.project:
-                    yield from ((hider, names) for hider in self._in(self._places.project))
+                    found += [(hider, names) for hider in self._in(self._places.project)]
                 for depth, name in enumerate(names):
-                    yield from ((hider, names[depth:]) for hider in self._in(folder))
+                    if hiders := self._in(folder):
+                        found += [(hider, names[depth:]) for hider in hiders]
                     folder = paths.join(folder, name)
-                return
+                break
+        return found
 
     def _in(self, folder: str) -> list[Hider]:
         if folder not in self._by_folder:
-            present = [path for name in self._names if os.access(path := f"{folder}/{name}", os.F_OK)]
             self._by_folder[folder] = [
-                _hider(read_bytes(path, limits.POLICY_BYTES) or b"", self._places.shown(path)) for path in present
+                _hider(read_bytes(path, limits.POLICY_BYTES) or b"", self._places.shown(path))
+                for name in self._names
+                if os.access(path := f"{folder}/{name}", os.F_OK)
             ]
         return self._by_folder[folder]
 

@@ -12,11 +12,17 @@ class Links:
 
     def __init__(self) -> None:
         self._targets: dict[str, str | None] = {}
+        self._real: set[str] = set()
+        """Paths that have turned out to be their own real paths, so that one in them can start from there."""
 
     def trail(self, path: str, *, follow_last: bool = True) -> list[str]:
         """The path under each of its names, the real one last. It need not exist."""
-        top, _, rest = path.partition("/")
-        here, pending, trail = f"{top}/", paths.names(rest)[::-1], []
+        if path in self._real:
+            return [path]
+        here, _, rest = path.rpartition("/")
+        if here not in self._real:
+            here, _, rest = path.partition("/")
+        here, pending, trail = here if "/" in here else f"{here}/", paths.names(rest)[::-1], []
         follow_last = follow_last or path.endswith(("/", "/."))
         for _ in range(_MAX_HOPS):
             here, target = self._to_next_link(here, pending, follow_last)
@@ -28,28 +34,34 @@ class Links:
             pending += paths.names(rest)[::-1]
         else:
             return trail
-        if os.name == "nt" and follow_last:
+        if follow_last and os.name == "nt":
             return [*trail, here, native(os.path.realpath(here))]  # Only Windows can spell out its short names.
+        if follow_last:
+            self._real.add(here)
         return [*trail, here]
 
     def _to_next_link(self, here: str, pending: list[str], follow_last: bool) -> tuple[str, str | None]:
+        targets = self._targets
         while pending:
             name = pending.pop()
             if name == "..":
                 here = paths.parent(here)
                 continue
-            here = f"{here}{name}" if here.endswith("/") else f"{here}/{name}"
-            if (pending or follow_last) and (target := self._target(here)) is not None:
-                return here, target
+            here = f"{here}{name}" if here[-1] == "/" else f"{here}/{name}"
+            if pending or follow_last:
+                if here not in targets:
+                    targets[here] = _target(here)
+                if (target := targets[here]) is not None:
+                    return here, target
         return here, None
 
-    def _target(self, path: str) -> str | None:
-        if path not in self._targets:
-            try:
-                self._targets[path] = None if depends_on_process(path) else native(os.readlink(path))
-            except (OSError, ValueError):
-                self._targets[path] = None
-        return self._targets[path]
+
+def _target(path: str) -> str | None:
+    try:
+        target = os.readlink(path)
+    except (OSError, ValueError):
+        return None
+    return None if depends_on_process(path) else native(target)
 
 
 def depends_on_process(path: str) -> bool:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from gatepost.disk.aliases import MACOS_DATA_VOLUME, Alias, linked
 from gatepost.disk.content import read_bytes
 from gatepost.disk.hiding import Hiding
 from gatepost.disk.links import Links
-from gatepost.disk.places import Places
+from gatepost.disk.places import Places, forms_of
 from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action, Basis, Nature, Replacement
 from gatepost.model.errors import GatepostError
 from gatepost.model.lean import Any
 from gatepost.model.resolved import PROJECT, AnchoredPath, Label, Mark, Touch, Zone
+from gatepost.model.rule import Rule
 from gatepost.model.trees import as_typed
 from gatepost.policy.path_rules import fills_folder
 from gatepost.policy.patterns import PatternSet, Position
@@ -39,7 +41,6 @@ class Locator:
     ) -> None:
         """`restrictions` are the paths in deny and ask rules. It must not outlive a call."""
         self.places, self.links, self.protected, self.hiding = places, links, protected, hiding
-        self._folded_places = places.folded()
         self._in_other_project = in_other_project
         self._restrictions = restrictions
         self._aliases: dict[bool, tuple[Alias, ...]] = {}
@@ -53,17 +54,20 @@ class Locator:
             return Touch(access, path, path, zone=Zone.DEVICE)
         is_folder = os.path.isdir(path) and (access.follows_link or not os.path.islink(path))
         names = self.names(trail, for_change=access.action.changes)
-        real, spellings = tuple(self.places.anchored(path)), self.spellings(names)
+        real, spellings = forms_of(path, self.places)[0], self.spellings(names)
         zone = self._zone(access, path, real)
         if access.tree:
             access = access._replace(tree=as_typed(access.tree, access.path, path))
-        touch = Touch(access, path, self.places.shown(path), real, spellings, zone, is_folder)
-        return touch._replace(
-            leaves_by_link=zone is not Zone.ROOT and any(map(self.places.is_in_root, trail[:-1])),
-            marks=self._marks(touch),
-            hidden_by=next(filter(None, (self.hiding.hidden_by(name, is_folder) for name in names)), None),
-            doubt=_doubt(access, trail),
-        )
+        shown, hidden_by, doubt = self.places.shown(path), self._hidden_by(names, is_folder), _doubt(access, trail)
+        leaves = zone is not Zone.ROOT and any(map(self.places.is_in_root, trail[:-1]))
+        touch = Touch(access, path, shown, real, spellings, zone, is_folder, leaves, (), hidden_by, doubt)
+        return touch._replace(marks=marks) if (marks := self._marks(touch)) else touch
+
+    def _hidden_by(self, names: list[str], is_folder: bool) -> Rule | None:
+        for name in names:
+            if rule := self.hiding.hidden_by(name, is_folder):
+                return rule
+        return None
 
     def aliases(self, *, for_change: bool) -> tuple[Alias, ...]:
         """Most calls only read, and for those the guards' own files are looked for in the project's root alone."""
@@ -72,16 +76,12 @@ class Locator:
             wanted = [(rules, folder, _ALIAS_DEPTH) for rules in self._restrictions for folder in (project, home, "/")]
             own = [(project, _ALIAS_DEPTH), (home, _ALIAS_DEPTH)] if for_change else [(project, 1)]
             wanted += [(self.protected.patterns, folder, depth) for folder, depth in own]
-            found = (
-                alias
-                for patterns, folder, depth in wanted
-                for alias in linked(folder, self._position_in(folder, patterns), self.links, depth)
-            )
-            self._aliases[for_change] = (MACOS_DATA_VOLUME, *dict.fromkeys(found))
+            found = [MACOS_DATA_VOLUME]
+            for patterns, folder, depth in wanted:
+                if position := _position_in(folder, patterns, self.places):
+                    found += linked(folder, position, self.links, depth)
+            self._aliases[for_change] = tuple(dict.fromkeys(found))
         return self._aliases[for_change]
-
-    def _position_in(self, folder: str, patterns: PatternSet[Any]) -> Position[Any]:
-        return [node for spelling in self.spellings([folder]) for node in patterns.follow(spelling)[1]]
 
     def names(self, trail: list[str], *, for_change: bool) -> list[str]:
         """The names on a path's trail, and those that restricted links elsewhere give it."""
@@ -93,11 +93,7 @@ class Locator:
         return list(dict.fromkeys(trail + others))
 
     def spellings(self, trail: list[str]) -> tuple[AnchoredPath, ...]:
-        forms = [form for path in trail for form in self.places.anchored(path)]
-        for path in trail:
-            if (folded := paths.fold(path)) != path:
-                forms += self._folded_places.anchored(paths.fold_case(path)) + self._folded_places.anchored(folded)
-        return tuple(dict.fromkeys(forms))
+        return _spellings(trail, self.places)
 
     def _zone(self, access: Access, path: str, real: tuple[AnchoredPath, ...]) -> Zone:
         if self.places.is_in_root(path):
@@ -126,6 +122,21 @@ class Locator:
             return True
         inside = (self.touch(Access(Action.DELETE, f"{folder.path}/{name}")) for name in names)
         return any(Mark(Label.HOOK_SWITCH) in touch.marks for touch in inside)
+
+
+def _spellings(trail: list[str], places: Places) -> tuple[AnchoredPath, ...]:
+    exact: list[AnchoredPath] = []
+    folded: list[AnchoredPath] = []
+    for path in trail:
+        forms = forms_of(path, places)
+        exact += forms[0]
+        folded += forms[1]
+    return tuple(dict.fromkeys(exact + folded))
+
+
+@lru_cache(maxsize=64)
+def _position_in(folder: str, patterns: PatternSet[Any], places: Places) -> Position[Any]:
+    return [node for spelling in _spellings([folder], places) for node in patterns.follow(spelling)[1]]
 
 
 def _may_fill(touch: Touch) -> bool:

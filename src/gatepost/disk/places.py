@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from gatepost.disk.aliases import Alias
 from gatepost.disk.links import native
@@ -26,7 +27,7 @@ class Places(NamedTuple):
     """Only root can change these, so an allow may rely on them: on macOS `/tmp` is a link to `/private/tmp`."""
 
     def is_in_root(self, path: str) -> bool:
-        return any(paths.is_inside(path, root) for root in self.roots)
+        return paths.is_inside_any(path, self.roots)
 
     def anchored(self, path: str) -> list[AnchoredPath]:
         names = paths.names(path)
@@ -51,6 +52,16 @@ class Places(NamedTuple):
             return rest or "."
         rest = paths.relative(path, self.home)
         return path if rest is None else f"~/{rest}".rstrip("/")
+
+
+@lru_cache(maxsize=256)
+def forms_of(path: str, places: Places) -> tuple[tuple[AnchoredPath, ...], tuple[AnchoredPath, ...]]:
+    """The path from each anchor: as it is, and folded where that differs."""
+    exact = tuple(places.anchored(path))
+    if (folded := paths.fold(path)) == path:
+        return exact, ()
+    anchored = places.folded().anchored
+    return exact, tuple(form for each in dict.fromkeys((paths.fold_case(path), folded)) for form in anchored(each))
 
 
 def real(path: str) -> str:

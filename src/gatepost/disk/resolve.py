@@ -37,7 +37,7 @@ def resolve(
             accesses += len(touches[1:])
     if accesses > limits.PATHS_PER_CALL:
         resolved.append(Opaque(f"is over the limit of {limits.PATHS_PER_CALL:,} paths", over_limit=True))
-    return _with_links_to_gatepost(resolved, locator)
+    return _with_links_to_gatepost(resolved, locator) if accesses else resolved
 
 
 def _weight(access: Access, usual_depth: int) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from gatepost.disk.links import Links, native
 from gatepost.model import limits, paths
@@ -33,16 +34,15 @@ class DiskView:
         return self._replaceable[program, cwd]
 
     def _is_replaceable(self, program: str, cwd: str | None) -> bool:
-        search = [""] if "/" in program else self.environment.get("PATH", os.defpath).split(os.pathsep)
-        for folder in search:
-            path = f"{native(folder)}/{program}" if folder else program
-            if not paths.is_absolute(path):
+        is_path = "/" in program
+        for folder, is_absolute in _search_path("" if is_path else self.environment.get("PATH", os.defpath)):
+            path = folder + program
+            if not (is_absolute or paths.is_absolute(path)):
                 if cwd is None:
                     return True
                 path = paths.join(cwd, path)
-            if "/" in program or ("\0" not in path and os.access(path, os.X_OK) and not os.path.isdir(path)):
-                trail = self.links.trail(path)
-                return any(paths.is_inside(name, root) for name in trail for root in self._writable)
+            if is_path or ("\0" not in path and os.access(path, os.X_OK) and not os.path.isdir(path)):
+                return any(paths.is_inside_any(name, self._writable) for name in self.links.trail(path))
         return False
 
     def glob(self, pattern: str, cwd: str, also: Iterable[str] = ()) -> list[str] | None:
@@ -103,3 +103,10 @@ class DiskView:
             return True
         real = self.real(path)
         return paths.base_name(real) in planned.get(paths.parent(real), ())
+
+
+@lru_cache(maxsize=4)
+def _search_path(variable: str) -> tuple[tuple[str, bool], ...]:
+    """What goes before a program's name for each folder of PATH, and whether that is absolute."""
+    folders = dict.fromkeys(folder and f"{native(folder)}/" for folder in variable.split(os.pathsep))
+    return tuple((folder, paths.is_absolute(folder)) for folder in folders)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from gatepost.guard.engine import Engine
+from gatepost.guard.losses import what_is_lost
 from gatepost.guard.summary import summary_of
 from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
@@ -20,7 +21,7 @@ from gatepost.policy.command_patterns import quote
 from gatepost.policy.document import Document, read_document
 from gatepost.policy.grants import refusals_for
 from gatepost.policy.settings import Settings
-from gatepost.store.audit import AuditLog, Entry
+from gatepost.store.audit import AuditLog, Entry, timestamp
 from gatepost.store.digests import digest
 from gatepost.store.overrides import Injection
 from gatepost.store.sessions import Session, SessionState
@@ -150,7 +151,7 @@ class Checker(NamedTuple):
         mask = engine.redactor.redact if engine else _default_mask
         rule = next((each.rule for each in decision.findings if each.rule and each.code == decision.code), None)
         entry = Entry(
-            time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            time=timestamp(time.time()),
             project=self.workspace.project,
             session=self.session.id,
             agent=self.agent,
@@ -180,8 +181,6 @@ def _completed(decision: Decision, engine: Engine) -> Decision:
             f" The user can look it over and trust it with `gatepost trust {printable(quote(engine.places.project))}`."
         )
     if decision.verdict is Verdict.ASK:
-        from gatepost.guard.losses import what_is_lost
-
         reason += f" It would lose {lost}." if (lost := what_is_lost(decision.findings)) else ""
     offered = " and ".join(decision.grants)
     if offered and engine.redactor.redact(offered) != offered:

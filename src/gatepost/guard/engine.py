@@ -56,8 +56,9 @@ class Engine:
         )
         self.anchors = Anchors(site.project, folders.home)
         self.may_work = site.clearance.is_trusted or settings.untrusted is Untrusted.NO_CONFIG
-        self.protected = Protected(site.tables.shipped("policy/protected.toml"), settings, self.anchors)
-        _protect_gatepost(self.protected, site)
+        self.protected = Protected(
+            site.tables.shipped("policy/protected.toml"), settings, self.anchors, _own_files(site)
+        )
         tools = site.tables.shipped("lowering/tools.toml")
         _refuse_redeclared(tools["tools"], policy)
         self._lowering = Lowering(tools, site.catalog, policy.tools)
@@ -88,15 +89,18 @@ class Engine:
         except GatepostError as error:
             return Decision.failure(Code.MALFORMED_CALL, str(error))
         resolved = resolve(effects, locator, self.policy, self.site.clearance.covers)
-        circumstances = circumstances._replace(trusted=self.may_work, ignore_rules=locator.hiding.rules_at_top())
-        on_host = circumstances._replace(confined=False)
-        if not circumstances.confined or self.policy.settings.runner is Runner.HOST:
-            return judge(resolved, self.policy, on_host)
+        confined = circumstances.confined and self.policy.settings.runner is not Runner.HOST
+        ignore_rules = locator.hiding.rules_at_top()
+        circumstances = Circumstances(
+            self.may_work, confined, circumstances.read_only, circumstances.spent, ignore_rules
+        )
+        if not confined:
+            return judge(resolved, self.policy, circumstances)
         from gatepost.guard.confining import judge_with_runner
 
         decision = judge_with_runner(resolved, self.policy, circumstances, self.anchors)
         if decision.confined and not self._is_runner_vouched_for():
-            return judge(resolved, self.policy, on_host)._replace(confined=True)
+            return judge(resolved, self.policy, circumstances._replace(confined=False))._replace(confined=True)
         return decision
 
     def _is_runner_vouched_for(self) -> bool:
@@ -105,16 +109,17 @@ class Engine:
         return self.policy.settings.runner in runners
 
 
-def _protect_gatepost(protected: Protected, site: Site) -> None:
+def _own_files(site: Site) -> list[tuple[str, Label]]:
     """Its code, with the interpreter and the files that it runs at start-up; its policies; and its state."""
     folders, installed = site.folders, os.path.dirname(PACKAGE)
     code = (PACKAGE, sys.executable, f"{os.path.dirname(sys.executable)}/gatepost", f"{sys.prefix}/pyvenv.cfg")
     own = (*code, folders.config, folders.cache, folders.managed, folders.user_policy, *site.rules_files)
-    protected.add_paths({*map(native, own), *map(real, own)}, Label.OWN)
+    patterns = [literal_pattern(path) for path in {*map(native, own), *map(real, own)}]
     if os.path.basename(installed) == "site-packages":
-        at_start = ("*.pth", "sitecustomize*", "usercustomize*")
-        protected.add([f"{literal_pattern(real(installed))}/{name}" for name in at_start], Label.OWN)
-    protected.add_paths({folders.state, real(folders.state)}, Label.PRIVATE)
+        folder = literal_pattern(real(installed))
+        patterns += [f"{folder}/{name}" for name in ("*.pth", "sitecustomize*", "usercustomize*")]
+    private = [(literal_pattern(path), Label.PRIVATE) for path in {folders.state, real(folders.state)}]
+    return [(pattern, Label.OWN) for pattern in patterns] + private
 
 
 def _check_redactions(policy: Policy) -> None:

@@ -10,6 +10,8 @@ from gatepost.model.resolved import Touch
 
 
 def what_is_lost(findings: Sequence[Finding]) -> str:
+    if not any(map(_deletes_or_discards, findings)):
+        return ""
     asked = {id(finding.effect) for finding in findings if finding.grade > Grade.ALLOW}
     touches = [each.effect for each in findings if isinstance(each.effect, Touch) and each.effect.path]
     destructive = [each.effect for each in findings if id(each.effect) in asked and _is_destructive(each.effect)]
@@ -29,8 +31,13 @@ def what_is_lost(findings: Sequence[Finding]) -> str:
     return "; and ".join(filter(None, by_git)) or (lost_by_deleting(deleted) if deleted else "")
 
 
+def _deletes_or_discards(finding: Finding) -> bool:
+    effect = finding.effect
+    return effect.access.action is Action.DELETE if isinstance(effect, Touch) else _is_destructive(effect)
+
+
 def _is_destructive(effect: object) -> bool:
-    return isinstance(effect, Run) and any(hazard.tag is Tag.DESTRUCTIVE for hazard in effect.hazards)
+    return isinstance(effect, Run) and Tag.DESTRUCTIVE in [hazard.tag for hazard in effect.hazards]
 
 
 def _is_whole(touch: Touch) -> bool:

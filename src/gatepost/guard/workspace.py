@@ -60,7 +60,7 @@ class Workspace:
         """
         sources = self.sources()
         entries = f"{self.main_worktree}/.git/worktrees"
-        made_from = (sources, os.listdir(entries) if os.path.isdir(entries) else [])
+        made_from = (sources, os.listdir(entries) if os.access(entries, os.F_OK) and os.path.isdir(entries) else [])
         loaded = self._loaded
         if loaded is None or loaded.made_from != made_from:
             loaded = self._loaded = self._load(made_from, is_first=loaded is None)

@@ -1,8 +1,6 @@
 """What a call would do. Lowering produces these values, resolve adds the disk's facts, and the judge grades them."""
 
-from enum import Enum
-
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 from gatepost.model.trees import Tree
 from gatepost.model.words import Word
 
@@ -95,7 +93,7 @@ class Action(Enum):
 
     @property
     def changes(self) -> bool:
-        return self in (Action.WRITE, Action.DELETE)
+        return self is Action.WRITE or self is Action.DELETE
 
 
 class Basis(Enum):

@@ -1,8 +1,6 @@
 """The things that a folder ships to be loaded or run, as trust shows and pins them."""
 
-from enum import Enum
-
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 
 
 class Kind(Enum):

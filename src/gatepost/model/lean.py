@@ -1,7 +1,7 @@
-"""The names of `typing` that Gatepost uses, without its cost. A type checker sees the real ones.
+"""The names of `typing` and `enum` that Gatepost uses, without their cost. A type checker sees the real ones.
 
 A hook is a new process for every tool call. Importing `typing` and defining some hundred of its named tuples would take
-that process twice as long as it takes Python to start.
+that process twice as long as it takes Python to start. A real `Enum` is slow to define, and slow to name a member of.
 """
 
 TYPE_CHECKING = False
@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 __all__ = [
     "TYPE_CHECKING",
     "Any",
+    "Enum",
     "Final",
     "Generic",
     "NamedTuple",
@@ -21,9 +22,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from enum import Enum
     from typing import Any, Final, Generic, NamedTuple, NoReturn, Protocol, Self, TypeGuard, TypeVar, cast
 else:
     from collections import _tuplegetter
+    from functools import cache
+    from types import FunctionType
 
     Any = Final = NoReturn = Protocol = Self = object
     TypeGuard = type
@@ -40,15 +44,21 @@ else:
     def cast(kind, value):
         return value
 
+    @cache
+    def _constructor(fields):
+        """As `namedtuple` would compile it. That is slow, so all classes with this many fields share the code."""
+        names = "".join(f"_{number}, " for number in range(fields))
+        return eval(f"lambda _cls, {names}: _new(_cls, ({names}))").__code__
+
     class _Record(tuple):
         """Behaves as a `collections.namedtuple` does."""
 
         __slots__ = ()
 
         def __new__(cls, *values, **named):
-            """Compiles the real constructor, as `namedtuple` would. Most classes are never used in any one process."""
-            names = "".join(f"{field}, " for field in cls._fields)
-            new = eval(f"lambda _cls, {names}: _new(_cls, ({names}))", {"_new": tuple.__new__})
+            """Makes the real constructor. Most classes are never used in any one process."""
+            code = _constructor(len(cls._fields)).replace(co_varnames=("_cls", *cls._fields))
+            new = FunctionType(code, {"_new": tuple.__new__})
             new.__defaults__, new.__qualname__ = tuple(cls._field_defaults.values()), cls.__name__
             cls.__new__ = new
             return new(cls, *values, **named)
@@ -82,3 +92,35 @@ else:
             return record
 
     NamedTuple = type.__new__(_RecordMaker, "NamedTuple", (), {})
+
+    class _EnumMaker(type):
+        def __init__(cls, name, bases, namespace):
+            cls._by_value = {}
+            for key in filter(str.isupper, namespace):
+                member = cls._by_value[namespace[key]] = object.__new__(cls)
+                member.name, member.value = key, namespace[key]
+                setattr(cls, key, member)
+
+        def __iter__(cls):
+            return iter(cls._by_value.values())
+
+        def __getitem__(cls, name):
+            return {member.name: member for member in cls}[name]
+
+        def __call__(cls, value):
+            for member in cls:
+                if value in (member.value, member):
+                    return member
+            raise ValueError(f"{value!r} is not a valid {cls.__name__}")
+
+    class Enum(metaclass=_EnumMaker):
+        """Its members are the names in capitals, each with a value of its own."""
+
+        def __reduce__(self):
+            return type(self), (self.value,)
+
+        def __repr__(self):
+            return f"<{self}: {self.value!r}>"
+
+        def __str__(self):
+            return f"{type(self).__name__}.{self.name}"

@@ -81,6 +81,10 @@ def is_inside(path: str, folder: str) -> bool:
     return relative(path, folder) is not None
 
 
+def is_inside_any(path: str, folders: tuple[str, ...]) -> bool:
+    return path.startswith(folders) and any(is_inside(path, folder) for folder in folders)
+
+
 def fold_case(text: str) -> str:
     """The text as macOS compares it: without letter case, however its accents are composed."""
     if text.isascii():

@@ -20,7 +20,7 @@ def target_of(effect: Resolved) -> str:
         case Touch():
             target = effect.shown
         case Run():
-            target = " ".join(shown(word)[:_LONGEST_TARGET] for word in effect.words[:_SHOWN_WORDS])
+            target = " ".join([shown(word)[:_LONGEST_TARGET] for word in effect.words[:_SHOWN_WORDS]])
         case Connect():
             target = effect.host or ""
         case Invoke():

@@ -7,6 +7,7 @@ from gatepost.model.rule import Rule
 from gatepost.policy.command_patterns import CommandPattern
 from gatepost.policy.layers import Policy
 from gatepost.policy.rulebook import Cover
+from gatepost.policy.settings import EVERYTHING
 
 
 class Circumstances(NamedTuple):
@@ -28,6 +29,12 @@ class Case:
     def __init__(self, policy: Policy, circumstances: Circumstances) -> None:
         self.policy = policy
         self.circumstances = circumstances
+        settings = policy.settings
+        self.is_read_only = settings.planning or circumstances.read_only
+        self.has_ceiling = bool(
+            self.is_read_only or circumstances.spent or settings.airgap or settings.capabilities != EVERYTHING
+        )
+        self.has_denies = bool(policy.denies.rules or circumstances.ignore_rules)
         self._covering: dict[int, tuple[Resolved, list[Cover]]] = {}
 
     def covering(self, effect: Resolved) -> list[Cover]:

@@ -22,7 +22,7 @@ def exceeded(effect: Resolved, case: Case) -> str:
     needed = _needs(effect)
     if settings.airgap and Capability.WEB in needed:
         return "but the air gap is on"
-    if (settings.planning or circumstances.read_only) and (Capability.EDIT in needed or Capability.MCP in needed):
+    if case.is_read_only and (Capability.EDIT in needed or Capability.MCP in needed):
         return "but plan mode allows no changes"
     for capability in needed:
         if capability not in settings.capabilities:

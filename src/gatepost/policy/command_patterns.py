@@ -5,6 +5,7 @@ import re
 from gatepost.model.lean import NamedTuple
 
 _WORD_PARTS = r"""(?s)\s+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\*;&|<>`()]+|."""
+_AS_LETTERS = dict.fromkeys(map(ord, "_-./=:,@%+^"), "a")
 _OPERATORS = ";&|<>`()\n"
 _SHELL_SYNTAX = frozenset({"case", "do", "done", "elif", "else", "esac", "fi", "for", "if", "then", "until", "while"})
 
@@ -80,7 +81,7 @@ def parse_command(text: str, home: str) -> CommandPattern | ScriptPattern:
 
 def quote(word: str) -> str:
     """The word as a rule must spell it to mean just that word."""
-    if word and word.replace("_", "a").translate(dict.fromkeys(map(ord, "-./=:,@%+^"), "a")).isalnum():
+    if word.isalnum() or word.translate(_AS_LETTERS).isalnum():
         return word
     return "'" + word.replace("'", "'\\''") + "'"
 

@@ -47,8 +47,10 @@ def stopped(
     worst, settings = worst_first[0], case.policy.settings
     grants = () if settings.only_managed_allows else grants_for(worst_first)
     sentences = [_sentence(worst.reason)]
-    rules = (each.rule for each in worst_first if each.rule and each.effect is worst.effect)
-    sentences.append(excerpt(next((rule.reason for rule in rules if rule.reason), ""), 1000))
+    for each in worst_first:
+        if each.rule and each.rule.reason and each.effect is worst.effect:
+            sentences.append(excerpt(each.rule.reason, 1000))
+            break
     if verdict is Verdict.DENY and worst.grade < Grade.DENY:
         sentences.append("Plan mode does not ask." if settings.planning else "No one is there to approve it.")
     sentences.append(_advice(worst, worst_first))

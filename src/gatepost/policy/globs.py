@@ -54,9 +54,14 @@ class Glob:
         return self._compiled.fullmatch(name) is not None
 
 
+def is_plain(text: str) -> bool:
+    """It means only itself."""
+    return _SPECIAL.isdisjoint(text)
+
+
 def escape(text: str) -> str:
     """A glob that matches only this text."""
-    return text if _SPECIAL.isdisjoint(text) else "".join(f"\\{char}" if char in _SPECIAL else char for char in text)
+    return text if is_plain(text) else "".join(f"\\{char}" if char in _SPECIAL else char for char in text)
 
 
 def _expression(parts: list[tuple[bool, str]]) -> str:

@@ -1,8 +1,6 @@
 """Reads `Tool` or `Tool(specifier)` into the kinds of effect that it names and a pattern for each."""
 
-from enum import Enum
-
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 from gatepost.model.text import did_you_mean, nearest
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern, ScriptPattern, WordPattern, parse_command
 from gatepost.policy.path_rules import Anchors, PathPattern, parse_path

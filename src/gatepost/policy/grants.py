@@ -16,6 +16,7 @@ from gatepost.policy.rulebook import subject_of
 _LONGEST_WORD = 120
 _MOST_WORDS = 24
 _MOST_GRANTS = 12
+_AS_LETTERS = dict.fromkeys(map(ord, "_-.:/"), "a")
 _UNLIFTABLE = (Code.UNKNOWN_TARGET, Code.UNCONFINED, GuardKey.SECRET_READ, GuardKey.SECRET_WRITE, GuardKey.COMPOUND)
 _DECIDED = (Code.DENY_RULE, Code.HIDDEN, Code.REFUSED, Code.SELF_PROTECTION, Code.CEILING, Code.UNTRUSTED, Code.LIMIT)
 
@@ -94,7 +95,7 @@ def exact_rule(effect: Resolved) -> str | None:
 
 
 def _is_plain(name: str) -> bool:
-    return name.translate(dict.fromkeys(map(ord, "_-.:/"), "a")).isalnum()
+    return name.isalnum() or name.translate(_AS_LETTERS).isalnum()
 
 
 def _path_pattern(touch: Touch) -> str:
@@ -109,20 +110,22 @@ def _path_pattern(touch: Touch) -> str:
 
 def _command_grant(run: Run, *, exact: bool) -> str | None:
     """A subcommand with any arguments; but every word of a run that is dangerous or has no subcommand."""
-    if any(hazard.tag is Tag.INLINE_CODE and hazard.word is None for hazard in run.hazards):
-        return None  # The code is in a here-document, so a rule for these words would allow any other code too.
     words = run.plain or run.words
-    hazards = [hazard for hazard in run.hazards if hazard.tag is not Tag.INLINE_CODE]
-    if not all(hazard.word is None or hazard.word in map(shown, words) for hazard in hazards):
+    for hazard in run.hazards:
+        if hazard.tag is Tag.INLINE_CODE and hazard.word is None:
+            return None  # The code is in a here-document, so a rule for these words would allow any other code too.
+    needed = {each.word for each in run.hazards if each.tag is not Tag.INLINE_CODE and each.word is not None}
+    if needed and not needed.issubset(map(shown, words)):
         words = run.words
     kept = len(words) if exact or run.hazards or run.nature is Nature.INLINE else _subcommand_length(run, words)
-    variables = [(name, shown(value)) for name, value in dict(run.assignments).items() if name in run.unsafe_variables]
-    spelled = [*(value for _, value in variables), *map(shown, words[:kept])]
-    if kept > _MOST_WORDS or any(len(word) > _LONGEST_WORD or not word.isprintable() for word in spelled):
+    if kept > _MOST_WORDS:
         return None
-    if not all(hazard.word is None or hazard.word in spelled for hazard in hazards):
+    variables = {name: shown(value) for name, value in run.assignments if name in run.unsafe_variables}
+    plain = [*map(shown, words[:kept])]
+    spelled = [*variables.values(), *plain]
+    if max(map(len, spelled)) > _LONGEST_WORD or not "".join(spelled).isprintable() or not needed.issubset(spelled):
         return None
-    text = " ".join([*(f"{name}={quote(value)}" for name, value in variables), *map(quote, map(shown, words[:kept]))])
+    text = " ".join([f"{name}={quote(value)}" for name, value in variables.items()] + [*map(quote, plain)])
     return f"Bash({text}:*)" if kept < len(words) else f"Bash({text})"
 
 

@@ -35,7 +35,7 @@ def raised(effect: Resolved, case: Case) -> Iterable[Finding]:
         case Touch():
             return _on_write(effect, case)
         case Run():
-            return _on_run(effect, case)
+            return _on_run(effect, case) if effect.hazards else ()
         case Connect():
             return _on_connection(effect, case)
         case Opaque():

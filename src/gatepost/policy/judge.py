@@ -4,6 +4,7 @@ Pure: it names no program and does no I/O.
 """
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from gatepost.model.decision import Code, Decision, Finding
 from gatepost.model.effects import Basis, Connect, Invoke, Opaque, Service
@@ -15,37 +16,38 @@ from gatepost.policy.grammar import Subject
 from gatepost.policy.layers import Policy
 from gatepost.policy.rulebook import Hit, subject_of
 
+_grade = attrgetter("grade")
+
 
 def judge(
     effects: Sequence[Resolved], policy: Policy, circumstances: Circumstances, also: Sequence[Finding] = ()
 ) -> Decision:
     """`also` holds what has been found about the call as a whole."""
-    case = Case(policy, circumstances)
-    checked = [*(list(_checks(effect, case)) for effect in effects), *([finding] for finding in also)]
-    findings = tuple(max(found, key=_grade) for found in checked)
-    threshold = policy.settings.mode.threshold
-    stopped = sorted((each for found in checked for each in found if each.grade > threshold), key=_grade, reverse=True)
+    case, threshold = Case(policy, circumstances), policy.settings.mode.threshold
+    checked = [_checks(effect, case) for effect in effects] + [[finding] for finding in also]
+    findings = tuple([found[0] if len(found) == 1 else max(found, key=_grade) for found in checked])
+    stopped = [each for found in checked for each in found if each.grade > threshold]
     if not stopped:
         return explain.allowed(findings, policy)
+    stopped.sort(key=_grade, reverse=True)
     no_one_to_ask = policy.settings.unattended or policy.settings.planning
     verdict = Verdict.DENY if stopped[0].grade is Grade.DENY or no_one_to_ask else Verdict.ASK
     flagged = any(finding.grade >= Grade.CONFIRM or isinstance(finding.code, GuardKey) for finding in stopped)
     return explain.stopped(verdict, findings, stopped, flagged, case)
 
 
-def _grade(finding: Finding) -> Grade:
-    return finding.grade
-
-
-def _checks(effect: Resolved, case: Case) -> Iterator[Finding]:
+def _checks(effect: Resolved, case: Case) -> list[Finding]:
     """Among findings of the same grade, the first one is reported."""
+    found = []
     if not case.circumstances.trusted and not _is_open_to_all(effect):
-        yield Finding(effect, Grade.DENY, Code.UNTRUSTED, "but this folder is not trusted")
-    if why := ceilings.exceeded(effect, case):
-        yield Finding(effect, Grade.DENY, Code.CEILING, why)
-    yield from _denies(effect, case)
-    yield from guards.raised(effect, case)
-    yield _by_rules(effect, case)
+        found.append(Finding(effect, Grade.DENY, Code.UNTRUSTED, "but this folder is not trusted"))
+    if case.has_ceiling and (why := ceilings.exceeded(effect, case)):
+        found.append(Finding(effect, Grade.DENY, Code.CEILING, why))
+    if case.has_denies or (isinstance(effect, Touch) and effect.hidden_by):
+        found += _denies(effect, case)
+    found += guards.raised(effect, case)
+    found.append(_by_rules(effect, case))
+    return found
 
 
 def _is_open_to_all(effect: Resolved) -> bool:
@@ -85,12 +87,15 @@ def _deny_hits(effect: Resolved, case: Case) -> list[Hit]:
 def _by_rules(effect: Resolved, case: Case) -> Finding:
     """The highest layer with a match decides. Within a layer, ask beats allow."""
     unruled = defaults.grade(effect, case)
+    hits = case.policy.asks.matching(effect)
+    if not (hits or (case.policy.allows.rules and unruled.grade > Grade.ALLOW)):
+        return unruled
     if isinstance(effect, Touch) and effect.access.basis in (Basis.ARGUMENT, Basis.CODE):
         return unruled
     own = case.vouching(effect) if isinstance(effect, Opaque) else case.covering(effect)
     asks = [
         hit
-        for hit in case.policy.asks.matching(effect)
+        for hit in hits
         if not any(allow.rule.layer > hit.rule.layer and allow.rule.layer.may_loosen(hit.rule.layer) for allow in own)
     ]
     if asks:

@@ -1,15 +1,16 @@
 """Reads the path in a rule, and finds the rules that an access meets."""
 
 from collections.abc import Iterator
-from enum import Enum
 
 from gatepost.model import paths
 from gatepost.model.effects import Action
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath, Touch
 from gatepost.model.rule import Rule
 from gatepost.policy import globs
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position, split
+
+_ESCAPES = str.maketrans({"*": "[*]", "?": "[?]", "[": "[[]", "{": "[{]", "\\": "\\\\"})
 
 
 class Anchors(NamedTuple):
@@ -80,14 +81,15 @@ def parse_path(text: str, anchors: Anchors) -> PathPattern:
     for name in names:
         if "," in name and "{" in name.replace("\\{", "").replace("[{]", ""):
             raise ValueError("braces are not expanded in a path; write one rule for each alternative")
-        globs.Glob(name)
+        if not globs.is_plain(name):
+            globs.Glob(name)
     floats = anchor == PROJECT and first != "." and (not names or names[0] == ANY_DEPTH) and bool(slash or names)
     return PathPattern(None if floats else anchor, tuple(names), extent)
 
 
 def literal_pattern(path: str) -> str:
     """The pattern for just this path."""
-    escaped = "".join(f"[{char}]" if char in "*?[{" else "\\\\" if char == "\\" else char for char in path)
+    escaped = path.translate(_ESCAPES)
     return f"{escaped[:-1]}[{escaped[-1]}]" if escaped[-1:].isspace() else escaped
 
 

@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gatepost.model.lean import TYPE_CHECKING, Generic, TypeVar
-from gatepost.policy.globs import Glob
+from gatepost.policy.globs import Glob, is_plain
 
 Value = TypeVar("Value")
 ANY_DEPTH = "**"
+_FOLDERS_KEPT = 256
 _NAME_OR_SLASH = r"(?s)\\?/|((?:\[[!^]?+\]?+(?:\[:[a-z]*:\]|\\.|[^\]])*+\]?|\\[^/]|\\\Z|[^/\\])++)"
 
 
@@ -34,16 +35,21 @@ class Node(Generic[Value]):
         if name == ANY_DEPTH:
             self.deeper = self.deeper or Node(loops=True)
             return self.deeper
+        if is_plain(name):
+            return self._exactly(name)
         if name in self.wild:
             return self.wild[name]
         glob = Glob(name, any_case=any_case)
         if glob.literal:
-            return self.exact.get(glob.prefix) or self.exact.setdefault(glob.prefix, Node())
+            return self._exactly(glob.prefix)
         node = self.wild[name] = Node(glob)
         by_suffix = len(glob.suffix) > len(glob.prefix)
         length, affix = (-len(glob.suffix), glob.suffix) if by_suffix else (len(glob.prefix), glob.prefix)
         self.affixes.setdefault(length, {}).setdefault(affix, []).append(node)
         return node
+
+    def _exactly(self, name: str) -> "Node[Value]":
+        return self.exact.get(name) or self.exact.setdefault(name, Node())
 
     def below(self) -> Iterator[Value]:
         """The values of the patterns that go on past this node."""
@@ -65,6 +71,7 @@ class PatternSet(Generic[Value]):
     def __init__(self, *, any_case: bool = False) -> None:
         self._root: Node[Value] = Node()
         self._any_case = any_case
+        self._by_folder: dict[tuple[str, ...], tuple[list[tuple[int, Value]], Position[Value]]] = {}
 
     def add(self, names: Sequence[str], value: Value) -> None:
         """Each name is a glob, or `**` for any number of names. Raises MalformedGlobError."""
@@ -73,21 +80,31 @@ class PatternSet(Generic[Value]):
             if not (name == ANY_DEPTH and node.loops):
                 node = node.child(name, self._any_case)
         node.values.append(value)
+        self._by_folder.clear()
 
     def start(self) -> Position[Value]:
         return [self._root, self._root.deeper] if self._root.deeper else [self._root]
 
     def follow(self, names: Sequence[str]) -> tuple[list[tuple[int, Value]], Position[Value]]:
         """Each match on the path or a folder above it, with the index of the name where it ends; and the position."""
-        position = self.start()
-        matches: list[tuple[int, Value]] = []
-        for depth, name in enumerate(names):
-            if not (position := step(position, name)):
-                break
-            for node in position:
-                if node.values:
-                    matches += [(depth, value) for value in node.values]
-        return matches, position
+        folder = tuple(names[:-1])
+        if (above := self._by_folder.get(folder)) is None:
+            if len(self._by_folder) >= _FOLDERS_KEPT:
+                self._by_folder.clear()
+            above = self._by_folder[folder] = _follow(self.start(), folder, 0, [])
+        return _follow(above[1], names[-1:], len(folder), [*above[0]])
+
+
+def _follow(
+    position: Position[Value], names: Sequence[str], depth: int, matches: list[tuple[int, Value]]
+) -> tuple[list[tuple[int, Value]], Position[Value]]:
+    for at, name in enumerate(names, depth):
+        if not (position := step(position, name)):
+            break
+        for node in position:
+            if node.values:
+                matches += [(at, value) for value in node.values]
+    return matches, position
 
 
 def step(position: Sequence[Node[Value]], name: str) -> Position[Value]:

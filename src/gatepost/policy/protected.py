@@ -1,11 +1,12 @@
 """Tells from a path alone what kind of file it is: a secret, a control file, a dependency's source."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from gatepost.model import paths
 from gatepost.model.lean import Any, NamedTuple
-from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, AnchoredPath, Label, Mark, Zone
-from gatepost.policy.path_rules import Anchors, Extent, literal_pattern, parse_path
+from gatepost.model.resolved import HOME, OUTSIDE, PROJECT, TOP, AnchoredPath, Label, Mark, Zone
+from gatepost.policy.path_rules import Anchors, parse_path
 from gatepost.policy.patterns import ANY_DEPTH, PatternSet, Position
 from gatepost.policy.settings import Settings
 
@@ -32,44 +33,40 @@ class Kinds(NamedTuple):
 
 
 class Protected:
-    def __init__(self, lists: Mapping[str, Any], settings: Settings, anchors: Anchors) -> None:
-        """`lists` is the table in protected.toml."""
-        self._anchors = anchors
-        self.patterns: PatternSet[Entry] = PatternSet()
-        self._zones: PatternSet[Entry] = PatternSet()
-        self._zone_lists: Mapping[str, Any] | None = lists
-        for label in _LABELS:
-            self._add_built_in(self.patterns, lists[label.value], label)
-        self._add_built_in(self.patterns, lists["not_secret"], None)
-        for pattern, words in lists["switches"].items():
-            self._add_built_in(self.patterns, [pattern], Label.HOOK_SWITCH, tuple(words))
-        self.add(settings.secret, Label.SECRET)
-        self.add(settings.not_secret, None)
-        self.add(settings.control, Label.CONTROL)
-        self.add([".gitignore"] if settings.gitignore_hides else [], Label.OWN)
-
-    def add(self, patterns: Iterable[str], label: Label | None) -> None:
-        """As in a rule, a pattern that matches a folder covers what is in it."""
-        for text in patterns:
-            for form in parse_path(text, self._anchors).restrictive_forms():
-                self.patterns.add(form, Entry(label, _length(form), True, True, is_built_in=False))
-
-    def add_paths(self, real_paths: Iterable[str], label: Label) -> None:
-        self.add(map(literal_pattern, real_paths), label)
-
-    def _add_built_in(
-        self,
-        into: PatternSet[Entry],
-        patterns: Sequence[str],
-        meaning: Label | Zone | None,
-        words: tuple[str, ...] = (),
+    def __init__(
+        self, lists: Mapping[str, Any], settings: Settings, anchors: Anchors, own: Sequence[tuple[str, Label]]
     ) -> None:
-        for text in patterns:
-            pattern = parse_path(text, self._anchors)
-            is_folder = pattern.extent is Extent.FOLDER
-            for form in pattern.restrictive_forms():
-                if not (meaning is Label.CONTROL and form[0] == OUTSIDE):
-                    into.add(form, Entry(meaning, _length(form), not is_folder, is_folder, True, words))
+        """`lists` is the table in protected.toml. `own` has the patterns of Gatepost's files on this machine."""
+        self._lists, self._anchors = lists, anchors
+        self._added: list[tuple[str, Label | None]] = [
+            *((text, Label.SECRET) for text in settings.secret),
+            *((text, None) for text in settings.not_secret),
+            *((text, Label.CONTROL) for text in settings.control),
+            *([(".gitignore", Label.OWN)] if settings.gitignore_hides else []),
+            *own,
+        ]
+
+    @cached_property
+    def patterns(self) -> PatternSet[Entry]:
+        """Many calls touch no file. As in a rule, an added pattern that matches a folder covers what is in it."""
+        patterns: PatternSet[Entry] = PatternSet()
+        for label in _LABELS:
+            _add_built_in(patterns, self._lists[label.value], label)
+        _add_built_in(patterns, self._lists["not_secret"], None)
+        for text, words in self._lists["switches"].items():
+            _add_built_in(patterns, [text], Label.HOOK_SWITCH, tuple(words))
+        for text, meaning in self._added:
+            for form in parse_path(text, self._anchors).restrictive_forms():
+                patterns.add(form, Entry(meaning, _length(form[1:]), True, True, is_built_in=False))
+        return patterns
+
+    @cached_property
+    def _zones(self) -> PatternSet[Entry]:
+        zones: PatternSet[Entry] = PatternSet()
+        slug = "".join(char if char.isalnum() and char.isascii() else "-" for char in self._anchors.project)
+        for key, zone in _ZONES.items():
+            _add_built_in(zones, [text.replace("{project}", slug) for text in self._lists[key]], zone)
+        return zones
 
     def kinds(self, spellings: Sequence[AnchoredPath], is_folder: bool, *, may_fill: bool = False) -> Kinds:
         """With `may_fill`, also what a folder could come to hold when files are unpacked or copied into it."""
@@ -77,6 +74,8 @@ class Protected:
         switch_words = None
         for path in spellings:
             matches, position = self.patterns.follow(path)
+            if not (matches or may_fill):
+                continue
             for depth, entry in _applying(matches, len(path) - 1, is_folder or may_fill, not is_folder):
                 if entry.meaning is Label.HOOK_SWITCH:
                     switch_words = entry.switch_words
@@ -89,22 +88,39 @@ class Protected:
         return Kinds(tuple(marks.values()), switch_words)
 
     def zone(self, real: Iterable[AnchoredPath]) -> Zone | None:
-        """For a path outside the roots. Most calls have none, so these patterns are read when first needed."""
-        if lists := self._zone_lists:
-            slug = "".join(char if char.isalnum() and char.isascii() else "-" for char in self._anchors.project)
-            for key, zone in _ZONES.items():
-                self._add_built_in(self._zones, [text.replace("{project}", slug) for text in lists[key]], zone)
-            self._zone_lists = None
+        """For a path outside the roots."""
         found = [entry.meaning for path in real for _, entry in self._zones.follow([*map(paths.fold_case, path)])[0]]
         return next((zone for zone in found if isinstance(zone, Zone)), None)
+
+
+def _add_built_in(
+    into: PatternSet[Entry], texts: Sequence[str], meaning: Label | Zone | None, words: tuple[str, ...] = ()
+) -> None:
+    for text in texts:
+        anchors, names = read_built_in(text)
+        is_folder = text[-1] == "/"
+        entry = Entry(meaning, _length(names), not is_folder, is_folder, True, words)
+        for anchor in anchors:
+            if not (meaning is Label.CONTROL and anchor == OUTSIDE):
+                into.add((anchor, *names), entry)
+
+
+def read_built_in(text: str) -> tuple[tuple[str, ...], list[str]]:
+    """A pattern's anchors and folded names. Every hook reads hundreds, which need none of the checks on a rule."""
+    names = text.lower().strip("/").split("/")
+    if text[0] == "/":
+        return (TOP,), names
+    if names[0] == "~":
+        return (HOME,), names[1:]
+    return (PROJECT, OUTSIDE), names if names[0] == ANY_DEPTH else [ANY_DEPTH, *names]
 
 
 def _is_where_hosts_look(path: AnchoredPath) -> bool:
     return path[0] in (PROJECT, HOME) and len(path) == 2
 
 
-def _length(form: AnchoredPath) -> int:
-    return sum(name != ANY_DEPTH for name in form[1:])
+def _length(names: Sequence[str]) -> int:
+    return len(names) - names.count(ANY_DEPTH)
 
 
 def _applying(

@@ -34,20 +34,24 @@ class SplitEnvironment(NamedTuple):
 
 def without_secrets(environment: Mapping[str, str], passed: Iterable[str] = ()) -> SplitEnvironment:
     """Takes out each variable whose name or value looks secret, unless a name or glob in `passed` covers it."""
-    from fnmatch import fnmatchcase
-
     globs = [glob.upper() for glob in passed]
     split = SplitEnvironment({}, {})
     redactor = Redactor()
     for name, value in environment.items():
         # A folder with an odd name must not cost a command its PATH.
         is_secret = looks_secret(name) or (not os.path.isabs(value) and redactor.redact(value) != value)
-        is_removed = is_secret and not any(fnmatchcase(name.upper(), glob) for glob in globs)
+        is_removed = is_secret and not any(_fits(name.upper(), glob) for glob in globs)
         (split.removed if is_removed else split.kept)[name] = value
     # Git refuses to start when one of its counted settings is missing.
     if any(name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")) for name in split.removed):
         split.kept.pop("GIT_CONFIG_COUNT", None)
     return split
+
+
+def _fits(name: str, glob: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(name, glob)
 
 
 def air_gapped(environment: Mapping[str, str], reachable_hosts: Iterable[str] = ()) -> dict[str, str]:

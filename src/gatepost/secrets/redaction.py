@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gatepost.secrets.labelled import LABELLED_SHAPES, is_secret_field
-from gatepost.secrets.scanning import CONTEXT_LENGTH, Scan, Shape, Span, Window
+from gatepost.secrets.scanning import CONTEXT_LENGTH, SHORT_TEXT, Scan, Shape, Span, Window
 from gatepost.secrets.tokens import PRIVATE_KEY, TOKEN_SHAPES
 
 REDACTED = "[REDACTED]"
@@ -26,15 +26,18 @@ class Redactor:
     """
 
     def __init__(self, values: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
-        shapes = (*TOKEN_SHAPES, PRIVATE_KEY, *LABELLED_SHAPES, *map(Shape, _spellings(values)))
-        self._scanners: list[Scanner] = [shape.scan for shape in shapes]
+        self._shapes = (*TOKEN_SHAPES, PRIVATE_KEY, *LABELLED_SHAPES, *map(Shape, _spellings(values)))
+        self._patterns: list[Scanner] = []
         for pattern in patterns:
             from gatepost.secrets.patterns import UserPattern
 
-            self._scanners.append(UserPattern(pattern).scan)
+            self._patterns.append(UserPattern(pattern).scan)
 
     def redact(self, text: str) -> str:
-        return self.text_stream().finish(text)
+        """Most short texts have no shape's keyword in them, and need no search."""
+        is_long = len(text) >= SHORT_TEXT
+        scanners = [shape.scan for shape in self._shapes if is_long or shape.keyword in text] + self._patterns
+        return TextStream(scanners).finish(text) if scanners else text
 
     def redact_nested(self, value: object) -> object:
         """A copy of a JSON-like value with every string redacted, keys too, and the strings in secret fields masked."""
@@ -50,7 +53,7 @@ class Redactor:
         return _redact_nested(value, redact, is_secret=False, depth=0)
 
     def text_stream(self) -> "TextStream":
-        return TextStream(self._scanners)
+        return TextStream([shape.scan for shape in self._shapes] + self._patterns)
 
     def byte_stream(self) -> "ByteStream":
         return ByteStream(self.text_stream())

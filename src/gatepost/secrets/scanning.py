@@ -11,8 +11,8 @@ CONTEXT_LENGTH = 256
 """How far back from a keyword a shape may look."""
 LONG_WORD = 20
 """Every vendor's token is an unbroken run of at least this many characters."""
+SHORT_TEXT = 2_000
 _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+/=-"
-_SHORT_TEXT = 2_000
 
 
 # These are plain classes because defining a NamedTuple costs the hook a third of a millisecond.
@@ -32,7 +32,7 @@ class Window:
         self.text = text
         self.is_complete = is_complete
         # Source text has few long words, so looking for dozens of prefixes in those alone is many times quicker.
-        self.long_words = text if len(text) < _SHORT_TEXT else f"{_long_words(text)} {text[-LONG_WORD:]}"
+        self.long_words = text if len(text) < SHORT_TEXT else f"{_long_words(text)} {text[-LONG_WORD:]}"
 
 
 def _long_words(text: str) -> str:

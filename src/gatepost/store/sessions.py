@@ -47,7 +47,7 @@ class SessionState(NamedTuple):
     @property
     def denied(self) -> tuple[str, ...]:
         """The deny rules of this run."""
-        return (*self.refusals, *(rule for each in self.pending.values() for rule in each.rules))
+        return (*self.refusals, *[rule for each in self.pending.values() for rule in each.rules])
 
 
 class Session:

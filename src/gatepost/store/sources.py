@@ -3,7 +3,7 @@
 import os
 import stat
 
-from gatepost.disk.content import read_bytes
+from gatepost.disk.content import read_bytes, read_unless_known
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer
@@ -33,7 +33,7 @@ def read_sources(project: str, folders: Folders, trust_file: str, injected_files
         _managed(folders.managed_policy),
         _optional(folders.user_policy),
         tuple(map(_required, injected_files)),
-        read_bytes(trust_file, limits.PAYLOAD_BYTES),
+        _trust_record(trust_file),
         _specs(folders.config, "specs"),
         gatepost_items(project),
     )
@@ -48,10 +48,23 @@ def gatepost_items(project: str) -> tuple[Item, ...]:
 
 
 def _optional(path: str) -> bytes | None:
-    content = read_bytes(path, limits.POLICY_BYTES)
-    if content is None and os.path.islink(path):
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        return read_bytes(path, limits.POLICY_BYTES)  # This names the cause.
+    content = read_unless_known(path, limits.POLICY_BYTES, status)
+    if content is None and stat.S_ISLNK(status.st_mode):
         raise GatepostError(f"{path} is a link that leads nowhere, so its rules are lost. Mend it or remove it.")
     return content
+
+
+def _trust_record(path: str) -> bytes | None:
+    try:
+        return read_unless_known(path, limits.PAYLOAD_BYTES, os.stat(path))
+    except OSError:
+        return read_bytes(path, limits.PAYLOAD_BYTES)
 
 
 def _required(path: str) -> bytes:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gatepost.disk.git.files import read
 from gatepost.disk.git.layout import Layout
@@ -41,19 +42,21 @@ def own_settings(layout: Layout, home: str) -> list[Setting]:
 
 def settings_in(file: str, home: str, conditional: bool = False) -> list[Setting]:
     """A file's settings, with each include replaced by what it brings, whatever its condition."""
-    opened: list[str] = []
+    return _followed(file, home, conditional, [])
 
-    def follow(file: str, conditional: bool) -> Iterator[Setting]:
-        opened.append(file)
-        if len(opened) > _MOST_FILES:
-            raise GatepostError(f"{printable(opened[0])} includes over {_MOST_FILES} files. Look for a loop.")
-        for key, value in parse(file):
-            if key == "include.path" or (key.startswith("includeif.") and key.endswith(".path")):
-                yield from follow(path_from(value, parent(file), home), conditional or key != "include.path")
-            else:
-                yield Setting(key, value, file, conditional)
 
-    return list(follow(file, conditional))
+def _followed(file: str, home: str, conditional: bool, opened: list[str]) -> list[Setting]:
+    opened.append(file)
+    if len(opened) > _MOST_FILES:
+        raise GatepostError(f"{printable(opened[0])} includes over {_MOST_FILES} files. Look for a loop.")
+    settings = []
+    for key, value in parse(file):
+        if key == "include.path" or (key.startswith("includeif.") and key.endswith(".path")):
+            included = path_from(value, parent(file), home)
+            settings += _followed(included, home, conditional or key != "include.path", opened)
+        else:
+            settings.append(Setting(key, value, file, conditional))
+    return settings
 
 
 def path_from(value: str, folder: str, home: str) -> str:
@@ -65,9 +68,18 @@ def path_from(value: str, folder: str, home: str) -> str:
     return join(folder, value)
 
 
-def parse(file: str) -> Iterator[tuple[str, str]]:
+def parse(file: str) -> tuple[tuple[str, str], ...]:
     """The keys and values of one file. A key with no value is `true`."""
-    content = b"" if file == os.devnull else read(file) or b""
+    content = None if file == os.devnull else read(file)
+    return _parsed(content, file) if content else ()
+
+
+@lru_cache(maxsize=16)
+def _parsed(content: bytes, file: str) -> tuple[tuple[str, str], ...]:
+    return tuple(_statements(content, file))
+
+
+def _statements(content: bytes, file: str) -> Iterator[tuple[str, str]]:
     text = content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n") + "\n\n"
     prefix, position = "", 0
     while position < len(text):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from gatepost.disk.git.config import Setting, path_from, settings_in
-from gatepost.disk.git.files import read, real
+from gatepost.disk.git.files import read, real_near
 from gatepost.disk.git.layout import Layout
 from gatepost.model.limits import MIB
 from gatepost.model.paths import base_name, is_absolute, join, parent
@@ -48,7 +48,8 @@ def hook_folders(layout: Layout, settings: list[Setting], home: str) -> list[str
         values += [join(layout.common_dir, "hooks"), *_users_relative_hook_paths(home)]
     # Hooks run in the work tree, except those of a push that is being received.
     starts = (layout.work_tree or layout.git_dir, layout.git_dir)
-    return list(dict.fromkeys(real(path_from(value or "/", start, home)) for value in values for start in starts))
+    folders = dict.fromkeys(path_from(value or "/", start, home) for value in values for start in starts)
+    return list(dict.fromkeys(real_near(folder, layout.common_dir) for folder in folders))
 
 
 def fired_files(folder: str, hooks: Collection[str], layout: Layout) -> Iterator[tuple[str, bytes]]:

@@ -1,6 +1,7 @@
 """Lists the paths in git's index, versions 2 to 4, as gitformat-index(5) lays it out."""
 
 import os
+from functools import lru_cache
 
 from gatepost.disk.git.config import parse
 from gatepost.disk.git.files import names_in, read
@@ -60,8 +61,9 @@ def _read_index(file: str, layout: Layout, only: int | None = None) -> _Index:
         raise GatepostError(f"{printable(file)} is not a git index that can be read. Check `git fsck`.") from error
 
 
+@lru_cache(maxsize=1)
 def _parse_index(content: bytes, id_size: int, only: int | None) -> _Index:
-    """With `only`, the entries of that one kind. Most git commands come through this loop, so it does little."""
+    """With `only`, the entries of that one kind. Most git commands come through here, so it does little."""
     version = int.from_bytes(content[4:8])
     if content[:4] != b"DIRC" or version not in (2, 3, 4):
         raise ValueError("unknown format")

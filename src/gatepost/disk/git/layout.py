@@ -2,8 +2,10 @@
 
 import os
 import re
+import stat
 
-from gatepost.disk.git.files import names_in, read, real
+from gatepost.disk.git.files import names_in, read, real_near
+from gatepost.disk.places import real
 from gatepost.model.errors import GatepostError
 from gatepost.model.lean import NamedTuple
 from gatepost.model.paths import base_name, join, parent
@@ -35,16 +37,16 @@ def find(folder: str, git_dir: str | None = None) -> Layout | None:
 
 
 def at(path: str, work_tree: str | None) -> Layout | None:
-    """The repository that this git directory or gitfile stands for.
+    """The repository that this git directory or gitfile stands for. `work_tree` is a real path.
 
     The test is exactly git's. A looser one would stop at a decoy that git passes by on its way to the real repository.
     """
     git_dir = _pointer(path, "gitdir: ") if os.path.isfile(path) else path
     if git_dir is None or not _is_head(join(git_dir, "HEAD")):
         return None
-    git_dir = real(git_dir)
+    git_dir = real_near(git_dir, work_tree) if work_tree else real(git_dir)
     common_dir = _pointer(join(git_dir, "commondir")) or git_dir
-    if all(os.access(join(common_dir, name), os.X_OK) for name in ("objects", "refs")):
+    if os.access(join(common_dir, "objects"), os.X_OK) and os.access(join(common_dir, "refs"), os.X_OK):
         return Layout(work_tree, git_dir, common_dir)
     return None
 
@@ -90,9 +92,13 @@ def _pointer(file: str, prefix: str = "") -> str | None:
 
 
 def _is_head(path: str) -> bool:
-    if os.path.islink(path):
+    try:
+        mode = os.lstat(path).st_mode
+    except (OSError, ValueError):
+        return False
+    if stat.S_ISLNK(mode):
         return os.readlink(path).startswith("refs/")
-    if not os.path.exists(path) or os.path.isdir(path):
+    if stat.S_ISDIR(mode):
         return False
     start = (read(path) or b"")[:255]
     if start.startswith(b"ref:"):

@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from gatepost.disk.git.files import real
 from gatepost.disk.git.layout import Layout, find
+from gatepost.disk.places import real
 from gatepost.model.effects import Run
 from gatepost.model.errors import GatepostError
 from gatepost.model.paths import base_name, is_inside, join, parent

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 
 from gatepost.disk.git.config import Setting, own_settings, path_from
 from gatepost.disk.git.credentials import shown_value, stand_in, without_credentials
-from gatepost.disk.git.files import read, real
+from gatepost.disk.git.files import read
 from gatepost.disk.git.hooks import HOOKS_PATH, fired_files, hook_folders
 from gatepost.disk.git.layout import Layout, at, find, worktrees
 from gatepost.disk.git.submodules import with_submodules
+from gatepost.disk.places import real
 from gatepost.lowering.programs.handlers.git.hooks import ALL_HOOKS, RECEIVING_HOOKS
 from gatepost.lowering.programs.handlers.git.keys import holds_address, is_inert
 from gatepost.lowering.programs.handlers.git.remotes import Transport, host_of, local_path, transport_of

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 
 from gatepost.disk.git.config import parse
-from gatepost.disk.git.files import names_in, real
+from gatepost.disk.git.files import names_in
 from gatepost.disk.git.index import submodule_paths
 from gatepost.disk.git.layout import Layout, at
+from gatepost.disk.places import real
 from gatepost.model.errors import GatepostError
 from gatepost.model.paths import is_inside, join
 from gatepost.model.text import printable
