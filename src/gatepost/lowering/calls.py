@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
-from gatepost.lowering import file_tools
 from gatepost.lowering.inputs import Inputs
 from gatepost.lowering.programs.catalog import Catalog
 from gatepost.model import paths
@@ -16,21 +16,6 @@ from gatepost.model.text import excerpt
 from gatepost.model.trees import Tree
 from gatepost.model.view import View
 
-_FILE_TOOLS: Mapping[str, Callable[[Inputs], Sequence[Effect]]] = {
-    "read": file_tools.read,
-    "read_globs": file_tools.read_globs,
-    "write": file_tools.write,
-    "edit": file_tools.edit,
-    "edit_tree": file_tools.edit_tree,
-    "delete": file_tools.delete,
-    "move": file_tools.move,
-    "copy": file_tools.copy,
-    "list": file_tools.list_folder,
-    "glob": file_tools.glob,
-    "ripgrep": file_tools.ripgrep,
-    "grep": file_tools.grep,
-    "patch": file_tools.patch,
-}
 _URL_IN_PROSE = r"(?i)(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{0,20}://\S+"
 _MOST_AT_ONCE = 100
 
@@ -45,7 +30,7 @@ class Lowering:
 
     def lower(self, call: Call, view: View, signature: Signature | None = None) -> Sequence[Effect]:
         """Raises GatepostError for a malformed call."""
-        if not (isinstance(call.tool, str) and call.tool and isinstance(call.input, Mapping)):
+        if not (isinstance(call.tool, str) and call.tool and isinstance(call.input, (dict, Mapping))):
             raise GatepostError("A call needs `tool`, a name, and `input`, an object of arguments.")
         inputs = Inputs(call, view.project, view, self._arguments)
         if call.cwd is not None:
@@ -56,33 +41,42 @@ class Lowering:
         if signature := self._signatures.get(name) or signature:
             return self._declared(name, signature, inputs, view)
         kind = self._kinds.get(name.lower(), "")
-        if kind in _FILE_TOOLS:
-            return _FILE_TOOLS[kind](inputs)
-        return self._shell_tool(inputs, view) if kind == "shell" else _other(kind, name, inputs)
+        if kind == "shell":
+            return self._shell_tool(inputs, view)
+        from gatepost.lowering.file_tools import BY_KIND
+
+        return BY_KIND[kind](inputs) if kind in BY_KIND else _other(kind, name, inputs)
 
     def _shell_tool(self, inputs: Inputs, view: View) -> list[Effect]:
-        given = [inputs.values[key] for key in self._arguments["command"] if key in inputs.values]
+        values = inputs.values
+        given = [values[key] for key in self._arguments["command"] if key in values]
         folders = inputs.optional("folder")
-        if len(given) != 1 or len(folders) > 1 or not isinstance(given[0], str | list):
+        if len(given) != 1 or len(folders) > 1 or not isinstance(given[0], (str, list)):
             raise GatepostError(f"{excerpt(inputs.tool)} takes one `command`, as text. Call it again with one.")
         text = given[0] if isinstance(given[0], str) else _joined(inputs.texts(self._arguments["command"]))
-        if arguments := inputs.texts(["args"]):
+        if "args" in values and (arguments := inputs.texts(["args"])):
             text += f" {_joined(arguments)}"
-        effects = [each for cwd in _working_folders(inputs, folders) for each in self._script(text, cwd, view)]
-        shells = {paths.base_name(shell) for shell in inputs.texts(["shell"])}
-        if inputs.values.get("env") or not shells <= {"bash", "sh", "zsh"}:
+        listed = inputs.accesses(Action.LIST, folders) if folders else []
+        effects: list[Effect] = []
+        for cwd in [each.path or inputs.cwd for each in listed] if listed else [inputs.cwd]:
+            effects += self._lower_script(text, cwd, view, self._catalog)
+        if ("shell" in values and _names_other_shell(inputs)) or values.get("env"):
             effects.append(Opaque("runs with a shell or environment of the call's own choosing"))
-        if folders or inputs.cwd != view.project:
-            effects += inputs.accesses(Action.LIST, folders or [inputs.cwd])
-        return effects
+        if not listed and inputs.cwd != view.project:
+            listed = inputs.accesses(Action.LIST, [inputs.cwd])
+        return [*effects, *listed]
 
-    def _script(self, text: str, cwd: str, view: View) -> Sequence[Effect]:
+    @cached_property
+    def _lower_script(self) -> Callable[[str, str, View, Catalog], Sequence[Effect]]:
+        """Imported for the first shell call, since other calls need none of it."""
         from gatepost.lowering.shell.walker import lower_script
 
-        return lower_script(text, cwd, view, self._catalog)
+        return lower_script
 
     def _declared(self, name: str, signature: Signature, inputs: Inputs, view: View) -> list[Effect]:
         """A declared tool is judged by what it does. Rules on its name can only restrict it."""
+        from gatepost.lowering.file_tools import moved_away
+
         commands, urls = inputs.texts(signature.command), inputs.texts(signature.url)
         _refuse_too_many(commands + urls)
         effects: list[Effect] = [
@@ -90,16 +84,20 @@ class Lowering:
             *inputs.accesses(Action.LIST, inputs.texts(signature.list)),
             *inputs.accesses(Action.WRITE, inputs.texts(signature.write), Tree() if signature.move else None),
             *inputs.accesses(Action.DELETE, inputs.texts(signature.delete), Tree()),
-            *file_tools.moved_away(inputs, inputs.texts(signature.move)),
-            *(effect for command in commands for effect in self._script(command, inputs.cwd, view)),
+            *moved_away(inputs, inputs.texts(signature.move)),
+            *(
+                effect
+                for command in commands
+                for effect in self._lower_script(command, inputs.cwd, view, self._catalog)
+            ),
             *_fetches(urls),
         ]
         service = Service.MCP if name.startswith("mcp__") else Service.OTHER
         return [Invoke(service, name, declared=bool(effects) or not any(signature)), *effects]
 
 
-def _working_folders(inputs: Inputs, folders: list[str]) -> list[str]:
-    return [each.path or inputs.cwd for each in inputs.accesses(Action.LIST, folders)] or [inputs.cwd]
+def _names_other_shell(inputs: Inputs) -> bool:
+    return any(paths.base_name(shell) not in ("bash", "sh", "zsh") for shell in inputs.texts(["shell"]))
 
 
 def _joined(words: list[str]) -> str:

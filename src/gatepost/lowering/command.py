@@ -1,10 +1,11 @@
 """What the shell walker and the program specs tell each other about one simple command."""
 
-from enum import Enum
-
-from gatepost.model.effects import Access, Connect, Opaque, Repository, Run, Span
-from gatepost.model.lean import NamedTuple
+from gatepost.model.effects import Access, Connect, Nature, Opaque, Repository, Run, Span
+from gatepost.model.lean import Enum, NamedTuple
 from gatepost.model.words import Word
+
+UNMODELLED = (Nature.UNKNOWN, Nature.INLINE)
+"""The natures of a run that may do more than its effects say."""
 
 
 class Feed(Enum):

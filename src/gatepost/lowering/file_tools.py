@@ -1,9 +1,9 @@
 """The effects of the tools that read, search and change files."""
 
 import re
+from collections.abc import Callable, Mapping, Sequence
 
 from gatepost.lowering.inputs import Inputs
-from gatepost.lowering.patches import lower_patch
 from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action
 from gatepost.model.errors import GatepostError
@@ -141,6 +141,8 @@ def _searched(inputs: Inputs) -> list[str]:
 
 
 def patch(inputs: Inputs) -> list[Access]:
+    from gatepost.lowering.patches import lower_patch
+
     found = []
     for access in (each for text in inputs.required("patch") for each in lower_patch(text, inputs.cwd)):
         found += [access._replace(path=each.path) for each in inputs.accesses(access.action, [access.word])]
@@ -154,3 +156,20 @@ def _split_glob(pattern: str) -> tuple[str, str]:
     names = pattern.split("/")
     literal = next((at for at, name in enumerate(names) if any(char in name for char in "*?[{(")), len(names))
     return "/".join(names[:literal]) or ("/" if literal else "."), "/".join(names[literal:])
+
+
+BY_KIND: Mapping[str, Callable[[Inputs], Sequence[Access]]] = {
+    "read": read,
+    "read_globs": read_globs,
+    "write": write,
+    "edit": edit,
+    "edit_tree": edit_tree,
+    "delete": delete,
+    "move": move,
+    "copy": copy,
+    "list": list_folder,
+    "glob": glob,
+    "ripgrep": ripgrep,
+    "grep": grep,
+    "patch": patch,
+}

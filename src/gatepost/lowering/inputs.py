@@ -20,8 +20,9 @@ class Inputs:
         """Every value under any of these keys. Hosts differ on which one wins, so all of them count."""
         found: list[str] = []
         for key in keys:
-            value = self.values.get(key)
-            for each in value if isinstance(value, list | tuple) else [] if value is None else [value]:
+            if (value := self.values.get(key)) is None:
+                continue
+            for each in value if isinstance(value, list | tuple) else [value]:
                 if not isinstance(each, str):
                     raise GatepostError(f"`{key}` of {excerpt(self.tool)} must be text, not {type(each).__name__}.")
                 found.append(each)
@@ -30,7 +31,7 @@ class Inputs:
         return found
 
     def optional(self, kind: str) -> list[str]:
-        return [text for text in self.texts(self._names[kind]) if text]
+        return list(filter(None, self.texts(self._names[kind])))
 
     def required(self, kind: str) -> list[str]:
         if found := self.optional(kind):

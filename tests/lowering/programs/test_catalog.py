@@ -10,7 +10,8 @@ import pytest
 
 from gatepost.disk.view import DiskView
 from gatepost.lowering.command import Command
-from gatepost.lowering.programs.catalog import ALIASES_FILE, MOST_OPTIONS, SPECS_FOLDER, Catalog, read_table
+from gatepost.lowering.programs.catalog import ALIASES_FILE, SPECS_FOLDER, Catalog, read_table
+from gatepost.lowering.programs.describing import MOST_OPTIONS
 from gatepost.lowering.programs.unmodelled import PATHS_IN_CODE
 from gatepost.model.effects import Access, Basis, Nature, Opaque, Tag
 from gatepost.model.trees import Tree

@@ -1,9 +1,16 @@
 """Sorts a command's words into subcommands, options and operands, as the program itself would."""
 
-from enum import Enum
-
-from gatepost.lowering.programs.spec import ANY_OPERAND, ENDS_OPTIONS, TAKES_THE_REST, Count, Option, Spec, Syntax
-from gatepost.model.lean import NamedTuple, TypeGuard
+from gatepost.lowering.programs.spec import (
+    ALWAYS,
+    ANY_OPERAND,
+    ENDS_OPTIONS,
+    TAKES_THE_REST,
+    Condition,
+    Option,
+    Spec,
+    Syntax,
+)
+from gatepost.model.lean import Enum, NamedTuple, TypeGuard
 from gatepost.model.words import Unknown, Word, shown
 
 
@@ -22,6 +29,10 @@ class Arguments(NamedTuple):
     words: tuple[Word, ...]
     specs: tuple[Spec, ...]
     """The program's spec, then each subcommand's."""
+    spec: Spec
+    """The last of them."""
+    verbs: tuple[str, ...]
+    """The subcommands, under their main names."""
     verb: str
     """The last subcommand as typed, or else the program."""
     options: tuple[Given, ...]
@@ -35,25 +46,22 @@ class Arguments(NamedTuple):
     could_be_options: tuple[Unknown, ...]
     has_late_option: bool
 
-    @property
-    def spec(self) -> Spec:
-        return self.specs[-1]
-
-    @property
-    def present(self) -> frozenset[str]:
-        """What a condition is tested against."""
-        return self.flags | {ANY_OPERAND} if self.operands else self.flags
+    def meets(self, condition: Condition) -> bool:
+        return condition is ALWAYS or condition.holds(self.flags | {ANY_OPERAND} if self.operands else self.flags)
 
     def has(self, *spellings: str) -> bool:
         return not self.flags.isdisjoint(spellings)
 
     def given(self, *spellings: str) -> list[Given]:
         """Each use of these options, in order."""
-        if not self.has(*spellings):
+        if self.flags.isdisjoint(spellings):
             return []
-        return [given for given in self.options if any(name in spellings for name in given.option.spellings)]
+        wanted = frozenset(spellings)
+        return [given for given in self.options if not wanted.isdisjoint(given.option.spellings)]
 
     def values(self, *spellings: str) -> list[Word]:
+        if self.flags.isdisjoint(spellings):
+            return []
         return [value for given in self.given(*spellings) for value in given.values]
 
 
@@ -94,7 +102,9 @@ def parse(spec: Spec, words: tuple[Word, ...], guess: Guess = Guess.USUAL) -> Ar
 class _Parser:
     def __init__(self, spec: Spec, words: tuple[Word, ...], guess: Guess) -> None:
         self.words, self.guess = words, guess
-        self.spec, self.specs, self.verb = spec, [spec], shown(words[0])
+        self.spec, self.verb = spec, shown(words[0])
+        self.specs: tuple[Spec, ...] = (spec,)
+        self.verbs: tuple[str, ...] = ()
         self.next = 1
         self.options: list[Given] = []
         self.operands: list[Word] = []
@@ -102,21 +112,26 @@ class _Parser:
         self.unlisted: list[str] = []
         self.could_be_options: list[Unknown] = []
         self.before_dashes: int | None = None
-        self.options_ended = self.has_late_option = False
+        self.options_ended = spec.syntax is Syntax.RAW
+        self.has_late_option = False
 
     def parse(self) -> Arguments:
-        while self.next < len(self.words) and not self.options_ended and self.spec.syntax is not Syntax.RAW:
-            word = self.words[self.next]
+        words = self.words
+        while self.next < len(words) and not self.options_ended:
+            word = words[self.next]
             self.next += 1
+            text = word if isinstance(word, str) else word.prefix
             if word == "--":
                 self.before_dashes = len(self.operands)
                 break
-            if not self._option(word):
+            if not ((text[:1] == "-" or "=" in text) and self._option(word, text)):
                 self._operand(word)
-        self.operands += self.words[self.next :]
+        self.operands += words[self.next :]
         return Arguments(
             self.words,
-            tuple(self.specs),
+            self.specs,
+            self.spec,
+            self.verbs,
             self.verb,
             tuple(self.options),
             tuple(self.operands),
@@ -129,15 +144,17 @@ class _Parser:
 
     def _operand(self, word: Word) -> None:
         spec = self.spec
-        if isinstance(word, str) and not self.operands and word in spec.subcommands:
+        if word in spec.subcommands and not self.operands and isinstance(word, str):
             self.spec, self.verb = spec.subcommands[word](), word
-            self.specs.append(self.spec)
+            self.specs += (self.spec,)
+            self.verbs += (self.spec.name,)
+            self.options_ended = self.spec.syntax is Syntax.RAW
             return
         if isinstance(word, Unknown) and (could_be_option(word) or self._could_be_key(word)):
             self.could_be_options.append(word)
         self.operands.append(word)
         stops = spec.syntax is Syntax.POSIX or self.guess is Guess.OPTIONS_COME_FIRST
-        self.options_ended = stops or self._starts_a_command()
+        self.options_ended = stops or (spec.starts_commands and self._starts_a_command())
 
     def _could_be_key(self, word: Unknown) -> bool:
         return self.spec.syntax is Syntax.KEY_VALUE and "=" not in word.prefix
@@ -150,15 +167,15 @@ class _Parser:
         return (
             len(places) == len(self.operands)
             and places[-1].role in ENDS_OPTIONS
-            and all(place.takes is Count.ONE for place in places[:-1])
+            and not any(place.takes_many for place in places[:-1])
         )
 
-    def _option(self, word: Word) -> bool:
-        """Takes the word, and any values after it, if it is an option."""
-        text, options = word if isinstance(word, str) else word.prefix, self.spec.options
+    def _option(self, word: Word, text: str) -> bool:
+        """Takes the word, and any values after it, if it is an option. `text` is the part of it that is known."""
+        options = self.spec.options
         name, equals, _ = text.partition("=")
         value = after(word, len(name) + 1) if equals else None
-        if self.spec.syntax is Syntax.KEY_VALUE and equals:
+        if equals and self.spec.syntax is Syntax.KEY_VALUE:
             self._take(options.get(f"{name}="), word, name, value)
         elif len(text) < 2 or text[0] != "-":
             return False
@@ -210,15 +227,14 @@ class _Parser:
                 self.next += 1
             return
         values: tuple[Word, ...] = () if attached is None else (attached,)
-        if not option.attached_only and len(option.roles) > len(values):
-            wanted = len(self.words) if option.roles[-1] in TAKES_THE_REST else len(option.roles) - len(values)
-            values += self.words[self.next : self.next + wanted]
-            self.next = min(self.next + wanted, len(self.words))
-        elif option.roles and option.roles[-1] in TAKES_THE_REST:
-            values += self.words[self.next :]
-            self.next = len(self.words)
-        if TAKES_THE_REST.isdisjoint(option.roles):
-            self.could_be_options += filter(may_spill, values)
+        missing = 0 if option.attached_only else len(option.roles) - len(values)
+        if option.takes_the_rest or missing > 0:
+            taken = self.words[self.next : None if option.takes_the_rest else self.next + missing]
+            values += taken
+            self.next += len(taken)
+        for value in values:
+            if may_spill(value) and not any(role in TAKES_THE_REST for role in option.roles):
+                self.could_be_options.append(value)
         self.options.append(Given(option, shown(word), values, range(start, self.next)))
         self.flags.update(option.spellings)
         self.options_ended |= option.ends_options

@@ -16,6 +16,13 @@ _INSTALL_FOLDERS = {
 _BUILD_WRAPPERS = ("gradlew", "mvnw")
 
 
+def note_tool(arguments: Arguments, found: Findings) -> None:
+    """For a development tool, or a launcher of one."""
+    _note_places(arguments, found)
+    if arguments.spec.launches and (inner := _launched_command(arguments, found)):
+        found.launched = inner, arguments.spec.launches
+
+
 def is_installed_in_project(program: str, ecosystem: Ecosystem | None, found: Findings) -> bool:
     """The agent could have written such an executable, but no more easily than the tests that the real one runs."""
     if ecosystem is None or found.command.remote or found.command.cwd is None:
@@ -29,7 +36,7 @@ def is_installed_in_project(program: str, ecosystem: Ecosystem | None, found: Fi
     return paths.base_name(program) in _BUILD_WRAPPERS
 
 
-def launched_command(arguments: Arguments, found: Findings) -> Command | None:
+def _launched_command(arguments: Arguments, found: Findings) -> Command | None:
     """The command that a launcher starts, if starting it is all that the launcher does."""
     if len(found.nested) != 1 or not isinstance(command := found.nested[0], Command):
         return None
@@ -39,7 +46,7 @@ def launched_command(arguments: Arguments, found: Findings) -> Command | None:
     return command if all(found.transparent.issuperset(given.places) for given in own_options) else None
 
 
-def note_places(arguments: Arguments, found: Findings) -> None:
+def _note_places(arguments: Arguments, found: Findings) -> None:
     """A tool passes words on to plugins and scripts that no spec knows, so none may lead out of the roots unseen."""
     if found.nature is not Nature.UNKNOWN:
         return
@@ -51,6 +58,6 @@ def note_places(arguments: Arguments, found: Findings) -> None:
         if place in placed or not isinstance(word, str) or word in found.accounted or len(word) > limits.PATH_LENGTH:
             continue
         path = word.partition("=")[2] or word
-        if path not in found.accounted and (paths.is_absolute(path) or ".." in path.split("/")):
+        if (paths.is_absolute(path) or ".." in path.split("/")) and path not in found.accounted:
             found.access(Action.LIST, path)
             found.accounted.discard(path)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from gatepost.lowering.command import Command, Feed, NestedScript
 from gatepost.lowering.programs.spec import Ecosystem
-from gatepost.lowering.urls import command_connection
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Basis, Connect, Hazard, Nature, Opaque, Repository, Run, Tag
 from gatepost.model.text import excerpt
@@ -16,7 +15,7 @@ _LEAST_KNOWN_LAST = (Nature.MODELLED, Nature.WRAPPER, Nature.CHANGES, Nature.INL
 
 
 class Findings:
-    """Lives for one `describe`. The catalog fills in each effect's `by` once the run is complete."""
+    """Lives for one `describe`. Each effect's `by` is filled in once the run is complete."""
 
     def __init__(self, command: Command, view: View) -> None:
         self.command, self.view = command, view
@@ -47,7 +46,7 @@ class Findings:
         """What the commands that it starts are marked with."""
 
     def at_least(self, nature: Nature) -> None:
-        if _LEAST_KNOWN_LAST.index(nature) > _LEAST_KNOWN_LAST.index(self.nature):
+        if nature is not self.nature and _LEAST_KNOWN_LAST.index(nature) > _LEAST_KNOWN_LAST.index(self.nature):
             self.nature = nature
 
     def give_up(self, note: str) -> None:
@@ -80,7 +79,10 @@ class Findings:
         return not self.command.remote and (path := self.path(word)) is not None and self.view.is_folder(path)
 
     def is_in_project(self, path: str | None) -> bool:
-        return path is not None and paths.is_inside(self.view.real(path), self.view.real(self.view.project))
+        view = self.view
+        if path is None:
+            return False
+        return path.removesuffix("/.") == view.project or paths.is_inside(view.real(path), view.real(view.project))
 
     def enter_work_tree(self, path: str) -> str | None:
         """The top of the project, or of what looks like its linked worktree, that holds a path.
@@ -128,8 +130,9 @@ class Findings:
                     reach = walk._replace(takes_folders=True, follows_links=walk.follows_links or tree.follows_links)
                 self.effects.append(Access(action, top, span, word.source, None, reach, True, basis))
             return
-        follows_link = follows_link or shown(word).endswith(("/", "/."))
-        self.effects.append(Access(action, self.path(word), span, shown(word), None, tree, follows_link, basis))
+        text = shown(word)
+        follows_link = follows_link or text.endswith(("/", "/."))
+        self.effects.append(Access(action, self.path(word), span, text, None, tree, follows_link, basis))
 
     def rearrange(self, word: Word) -> None:
         """It may put links or moved files at or under this path."""
@@ -142,6 +145,8 @@ class Findings:
         if url is None:
             self.effects.append(Connect(None, span, implied=True))
             return
+        from gatepost.lowering.urls import command_connection
+
         self.accounted.add(url)
         if isinstance(url, str):
             self.effects.append(command_connection(url, span, None))

@@ -1,61 +1,55 @@
 """Turns sorted arguments into effects, by the roles that the spec gives them."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from gatepost.lowering.command import Feed
 from gatepost.lowering.programs.arguments import Arguments, Given, may_spill
 from gatepost.lowering.programs.findings import Findings
-from gatepost.lowering.programs.spec import TAKES_THE_REST, Count, Operand, Role, Syntax
-from gatepost.lowering.programs.unmodelled import note_inline_code
+from gatepost.lowering.programs.spec import ACTIONS, TAKES_THE_REST, Operand, Role, Syntax
 from gatepost.model import paths
 from gatepost.model.effects import Action, Nature, Tag
 from gatepost.model.text import excerpt
 from gatepost.model.trees import Tree
 from gatepost.model.words import Unknown, Word, shown
 
-_ACTIONS = {
-    Role.READ: (Action.READ,),
-    Role.LIST: (Action.LIST,),
-    Role.WRITE: (Action.WRITE,),
-    Role.MODIFY: (Action.READ, Action.WRITE),
-    Role.DELETE: (Action.DELETE,),
-    Role.PATH_LIST: (Action.READ,),
-}
-_STREAMS = frozenset({Role.READ, Role.WRITE, Role.PATH_LIST})
+_STREAMS = (Role.READ, Role.WRITE)
 
 
 def apply_spec(arguments: Arguments, found: Findings) -> None:
     """Options first, since they may move the folder; then handlers, outermost first; then the operands."""
-    spec, present = arguments.spec, arguments.present
+    spec = arguments.spec
     found.at_least(spec.nature)
     found.carries |= spec.carries
     found.remote |= spec.remote
-    for given in sorted(arguments.options, key=lambda given: Role.CHDIR not in given.option.roles):
-        _apply_option(given, found)
+    if arguments.options and (acting := [given for given in arguments.options if given.option.acts]):
+        for given in sorted(acting, key=lambda given: Role.CHDIR not in given.option.roles):
+            _apply_option(given, found)
     _note_gaps(arguments, found)
     for level in arguments.specs:
         if level.handler:
-            _call_handler(level.handler, arguments, found)
+            _handler(level.handler)(arguments, found)
     _apply_operands(arguments, found)
     for implied in spec.implies:
-        if implied.when.holds(present):
+        if arguments.meets(implied.when):
             _apply_place(implied, [_implied_word(implied, found)], arguments, found)
     for danger in spec.dangers:
-        if danger.when.holds(present):
+        if arguments.meets(danger.when):
             cause = arguments.given(*danger.when.any_of)
             found.hazard(danger.tag, cause[0].word if cause else arguments.verb, danger.why)
     if spec.opaque:
         found.opaque(spec.opaque)
-    if spec.prints_plain_word and spec.prints_plain_word.holds(present):
+    if spec.prints_plain_word and arguments.meets(spec.prints_plain_word):
         found.prints_plain_word = True
 
 
-def _call_handler(name: str, arguments: Arguments, found: Findings) -> None:
+@cache
+def _handler(name: str) -> Callable[[Arguments, Findings], None]:
     module, _, function = f"gatepost.lowering.programs.handlers.{name}".partition(":")
-    if module not in sys.modules:
-        __import__(module)
-    getattr(sys.modules[module], function or "describe")(arguments, found)
+    __import__(module)
+    handler: Callable[[Arguments, Findings], None] = getattr(sys.modules[module], function or "describe")
+    return handler
 
 
 def _implied_word(implied: Operand, found: Findings) -> Word:
@@ -115,7 +109,7 @@ def _note_gaps(arguments: Arguments, found: Findings) -> None:
 def _note_unknown_option(word: Unknown, arguments: Arguments, found: Findings) -> None:
     spec = arguments.spec
     found.open_ended = True
-    if spec.options_matter or any(level.handler for level in arguments.specs):
+    if spec.options_matter or _has_handler(arguments):
         found.could_be_anything(word)
         dangers = [option.danger for option in spec.options.values() if option.danger]
         for danger in dict.fromkeys([*dangers, *(danger for danger in spec.dangers if danger.when.any_of)]):
@@ -129,24 +123,26 @@ def _note_unknown_option(word: Unknown, arguments: Arguments, found: Findings) -
 
 
 def _apply_operands(arguments: Arguments, found: Findings) -> None:
-    spec, words, present = arguments.spec, arguments.operands, arguments.present
-    places = [place for place in spec.operands if place.when.holds(present)]
+    spec, words = arguments.spec, arguments.operands
+    places = [place for place in spec.operands if arguments.meets(place.when)] if spec.operands else []
     start = 0
     for number, place in enumerate(places):
         end = start + 1
         if place.role in TAKES_THE_REST:
             end = len(words)
-        elif place.takes is Count.ANY:
+        elif place.takes_many:
             end = max(len(words) - (len(places) - number - 1), start)
-        taken = words[start:end] or ((place.default,) if place.default else ())
-        if taken:
+        if taken := words[start:end] or ((place.default,) if place.default else ()):
             _apply_place(place, taken, arguments, found)
-        if taken and may_spill(taken[0]) and place.takes is Count.ONE and _later_roles_differ(places[number:]):
-            found.could_be_anything(taken[0])
+            if not place.takes_many and may_spill(taken[0]) and _later_roles_differ(places[number:]):
+                found.could_be_anything(taken[0])
         start = end
-    is_left_to_others = spec.open or spec.syntax is Syntax.RAW or any(level.handler for level in arguments.specs)
-    if start < len(words) and not is_left_to_others:
+    if start < len(words) and not (spec.open or spec.syntax is Syntax.RAW or _has_handler(arguments)):
         found.give_up(f"the operand {excerpt(shown(words[start]))} is not expected")
+
+
+def _has_handler(arguments: Arguments) -> bool:
+    return bool(arguments.spec.handler) or any(level.handler for level in arguments.specs)
 
 
 def _later_roles_differ(places: Sequence[Operand]) -> bool:
@@ -154,7 +150,7 @@ def _later_roles_differ(places: Sequence[Operand]) -> bool:
 
 
 def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, found: Findings) -> None:
-    if place.role not in _ACTIONS or place.role is Role.PATH_LIST:
+    if not place.actions:
         if place.role is not Role.TEXT:
             apply_role(place.role, words, None, found)
         return
@@ -165,16 +161,16 @@ def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, fo
     for word in words:
         if word == "-" and place.dash_is_stream and place.role in _STREAMS:
             continue
-        for action in _ACTIONS[place.role]:
+        for action in place.actions:
             found.access(action, word, tree, follows_link=not place.on_link and action is not Action.DELETE)
         if place.rearranges:
             found.rearrange(word)
-        if place.role is Role.DELETE and _reaches_into_folders(word):
+        if isinstance(word, Unknown) and place.role is Role.DELETE and _reaches_into_folders(word):
             found.hazard(Tag.DESTRUCTIVE, shown(word), "deletes files throughout a folder")
 
 
-def _reaches_into_folders(word: Word) -> bool:
-    return isinstance(word, Unknown) and any(walk.max_depth != 1 for _, walk in word.within)
+def _reaches_into_folders(word: Unknown) -> bool:
+    return any(walk.max_depth != 1 for _, walk in word.within)
 
 
 def apply_role(role: Role, words: Sequence[Word], option: str | None, found: Findings) -> None:
@@ -185,7 +181,7 @@ def apply_role(role: Role, words: Sequence[Word], option: str | None, found: Fin
         _start_command_line(words, found)
     else:
         for word in words:
-            if role in _ACTIONS:
+            if role in ACTIONS:
                 _touch(role, word, found)
             else:
                 _use(role, word, option, found)
@@ -193,15 +189,16 @@ def apply_role(role: Role, words: Sequence[Word], option: str | None, found: Fin
 
 def _touch(role: Role, word: Word, found: Findings) -> None:
     if word != "-" or role not in _STREAMS:
-        for action in _ACTIONS[role]:
+        for action in ACTIONS[role]:
             found.access(action, word, follows_link=action is not Action.DELETE)
-    if role is Role.PATH_LIST:
-        found.access(Action.READ, Unknown(f"the files listed in {shown(word)}"))
 
 
 def _use(role: Role, word: Word, option: str | None, found: Findings) -> None:
     if role is Role.CHDIR:
         found.chdir(word)
+    elif role is Role.PATH_LIST:
+        _touch(Role.READ, word, found)
+        found.access(Action.READ, Unknown(f"the files listed in {shown(word)}"))
     elif role is Role.CONNECT:
         found.connect()
     elif role in (Role.URL, Role.HOST):
@@ -213,7 +210,7 @@ def _use(role: Role, word: Word, option: str | None, found: Findings) -> None:
     elif role is Role.SCRIPT:
         found.start_script(word)
     elif role is Role.CODE:
-        note_inline_code(word, option, found)
+        _run_inline(word, option, found)
     elif role in (Role.CODE_FILE, Role.SCRIPT_FILE):
         _run_file(role, word, found)
 
@@ -229,6 +226,12 @@ def _start_command_line(words: Sequence[Word], found: Findings) -> None:
     found.start_script(text if all(isinstance(word, str) for word in words) else Unknown(text))
 
 
+def _run_inline(code: Word, option: str | None, found: Findings) -> None:
+    from gatepost.lowering.programs.unmodelled import note_inline_code
+
+    note_inline_code(code, option, found)
+
+
 def _run_file(role: Role, word: Word, found: Findings) -> None:
     stdin, path = found.command.stdin, paths.collapse(found.path(word) or "/")
     if word != "-" and path != "/dev/stdin":
@@ -242,4 +245,4 @@ def _run_file(role: Role, word: Word, found: Findings) -> None:
     elif role is Role.SCRIPT_FILE:
         found.start_script(stdin, from_stdin=True)
     else:
-        note_inline_code(stdin, None, found)
+        _run_inline(stdin, None, found)

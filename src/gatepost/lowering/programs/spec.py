@@ -1,10 +1,9 @@
 """What a spec says about a program. docs/specs.md describes the file that these values are read from."""
 
 from collections.abc import Callable, Mapping
-from enum import Enum
 
-from gatepost.model.effects import Nature, Tag
-from gatepost.model.lean import NamedTuple
+from gatepost.model.effects import Action, Nature, Tag
+from gatepost.model.lean import Enum, NamedTuple
 
 ANY_OPERAND = "operand"
 """Stands in a condition beside the options' spellings, and is present when the command has an operand."""
@@ -33,9 +32,16 @@ class Role(Enum):
     CODE_FILE = "code-file"
 
 
-TAKES_THE_REST = frozenset({Role.COMMAND, Role.COMMAND_LINE})
-ENDS_OPTIONS = TAKES_THE_REST | {Role.SCRIPT_FILE, Role.CODE_FILE}
-RUNS_CODE = ENDS_OPTIONS | {Role.PROGRAM, Role.SCRIPT, Role.CODE}
+TAKES_THE_REST = (Role.COMMAND, Role.COMMAND_LINE)
+ENDS_OPTIONS = (*TAKES_THE_REST, Role.SCRIPT_FILE, Role.CODE_FILE)
+RUNS_CODE = frozenset({*ENDS_OPTIONS, Role.PROGRAM, Role.SCRIPT, Role.CODE})
+ACTIONS = {
+    Role.READ: (Action.READ,),
+    Role.LIST: (Action.LIST,),
+    Role.WRITE: (Action.WRITE,),
+    Role.MODIFY: (Action.READ, Action.WRITE),
+    Role.DELETE: (Action.DELETE,),
+}
 
 
 class Syntax(Enum):
@@ -86,18 +92,17 @@ class Option(NamedTuple):
     nature: Nature | None = None
     danger: Danger | None = None
     opaque: str = ""
-
-
-class Count(Enum):
-    ONE = "1"
-    ANY = "*"
+    takes_the_rest: bool = False
+    """Its last value is all the words that follow."""
+    acts: bool = False
+    """It has an effect of its own, or is transparent. Most options only have their spellings and some text."""
 
 
 class Operand(NamedTuple):
     """A place among the operands, or an effect that the program has without being given a word for it."""
 
     role: Role
-    takes: Count = Count.ONE
+    takes_many: bool = False
     when: Condition = ALWAYS
     default: str | None = None
     recursive: Condition | None = None
@@ -105,6 +110,8 @@ class Operand(NamedTuple):
     on_link: bool = False
     dash_is_stream: bool = True
     rearranges: bool = False
+    actions: tuple[Action, ...] = ()
+    """What its role does to a file, if that is all that the role means."""
 
 
 class Spec(NamedTuple):
@@ -137,5 +144,12 @@ class Spec(NamedTuple):
     """When it starts a tool of one of these, an allow on that tool covers it."""
     options_matter: bool
     """Some option changes what the run does to files, or how dangerous it is."""
+    starts_commands: bool
+    """Some operand can be a program or script, after which the options are that one's."""
     subcommands: Mapping[str, Callable[[], "Spec"]]
     """By every name. Each is built on first use, since one command needs one of them."""
+
+    def check(self) -> None:
+        """Builds every subcommand, so that a fault in any of them is raised now."""
+        for build in set(self.subcommands.values()):
+            build().check()

@@ -1,15 +1,16 @@
 """Builds a spec from its TOML table, and refuses a table that says anything it should not."""
 
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum
-from functools import cache, partial
 
+from gatepost.lowering.programs.catalog import Table
 from gatepost.lowering.programs.spec import (
+    ACTIONS,
     ALWAYS,
     ANY_OPERAND,
+    ENDS_OPTIONS,
     RUNS_CODE,
+    TAKES_THE_REST,
     Condition,
-    Count,
     Danger,
     Ecosystem,
     Operand,
@@ -20,10 +21,9 @@ from gatepost.lowering.programs.spec import (
 )
 from gatepost.model.effects import Nature, Tag
 from gatepost.model.errors import GatepostError
-from gatepost.model.lean import NoReturn, TypeVar
+from gatepost.model.lean import Enum, NoReturn, TypeVar
 from gatepost.model.text import excerpt
 
-Table = Mapping[str, object]
 VERSION = 1
 
 _Value = TypeVar("_Value")
@@ -37,6 +37,7 @@ _NATURES = {
     "runner": Nature.UNKNOWN,
     "wrapper": Nature.WRAPPER,
 }
+_COUNTS = ("1", "*")
 _COMMAND_KEYS = frozenset(
     {"syntax", "nature", "remote", "open", "abbreviates", "flags", "texts", "options", "global_options"}
     | {"number_option", "operands", "implies", "hazards", "opaque", "handler", "alone", "steered_by"}
@@ -75,8 +76,9 @@ class _Section:
 
     def strings(self, key: str) -> list[str]:
         values: list[str] = self.get(key, [])
-        if not all(isinstance(value, str) and value.strip() for value in values):
-            self.refuse(key, "must be a list of strings, none of them empty")
+        for value in values:
+            if not (isinstance(value, str) and value.strip()):
+                self.refuse(key, "must be a list of strings, none of them empty")
         return values
 
     def choice(self, key: str, value: object, kind: type[_Choice]) -> _Choice:
@@ -104,6 +106,8 @@ class _Section:
         return frozenset(spellings)
 
     def condition(self, options: Mapping[str, Option]) -> Condition:
+        if "if" not in self.table and "unless" not in self.table:
+            return ALWAYS
         return Condition(self.spellings("if", options), self.spellings("unless", options))
 
     def switch(self, key: str, options: Mapping[str, Option]) -> Condition | None:
@@ -116,18 +120,12 @@ class _Section:
 
 
 def build_spec(name: str, table: Table, source: str, *, shipped: bool) -> Spec:
-    """Raises GatepostError, naming the file and key, for a table that is not a spec. See also `check_spec`."""
+    """Raises GatepostError, naming the file and key, for a table that is not a spec. See also `Spec.check`."""
     if (version := table.get("version", VERSION)) != VERSION:
         raise GatepostError(
             f"{source}: version is {version!r}, and this Gatepost reads version {VERSION}. Upgrade Gatepost."
         )
     return _spec(name, _Section(table, source, "", _PROGRAM_KEYS), None, shipped)
-
-
-def check_spec(spec: Spec) -> None:
-    """Builds every subcommand, so that a fault in any of them is raised now."""
-    for build in set(spec.subcommands.values()):
-        check_spec(build())
 
 
 def _spec(name: str, section: _Section, parent: Spec | None, shipped: bool) -> Spec:
@@ -173,19 +171,34 @@ def _spec(name: str, section: _Section, parent: Spec | None, shipped: bool) -> S
         ecosystem=section.choice("ecosystem", ecosystem, Ecosystem) if ecosystem else None,
         launches=frozenset(section.choice("launches", name, Ecosystem) for name in section.strings("launches")),
         options_matter=_options_matter(options, (*operands, *implies), dangers, is_open, "handler" in section.table),
+        starts_commands=any(place.role in ENDS_OPTIONS for place in operands),
         subcommands=subcommands,
     )
     tables: dict[str, object] = section.get("subcommands", {})
     for names, table in tables.items():
         if not names.strip():
             section.refuse("subcommands", "has an entry without a name")
-        build = cache(partial(_subcommand, names, table, section, spec, shipped))
-        subcommands.update(dict.fromkeys(names.split(), build))
+        build = _Subcommand(names, table, section, spec, shipped)
+        for each in names.split():
+            subcommands[each] = build
     return spec
 
 
-def _subcommand(names: str, table: object, section: _Section, parent: Spec, shipped: bool) -> Spec:
-    return _spec(names.split()[0], section.within(f"subcommands.{names}", table, _COMMAND_KEYS), parent, shipped)
+class _Subcommand:
+    """Builds a subcommand's spec when it is first called for."""
+
+    __slots__ = ("_from", "_spec")
+
+    def __init__(self, names: str, table: object, section: _Section, parent: Spec, shipped: bool) -> None:
+        self._from = names, table, section, parent, shipped
+        self._spec: Spec | None = None
+
+    def __call__(self) -> Spec:
+        if self._spec is None:
+            names, table, section, parent, shipped = self._from
+            own_section = section.within(f"subcommands.{names}", table, _COMMAND_KEYS)
+            self._spec = _spec(names.split()[0], own_section, parent, shipped)
+        return self._spec
 
 
 def _options(section: _Section) -> dict[str, Option]:
@@ -200,7 +213,7 @@ def _options(section: _Section) -> dict[str, Option]:
         for spelling in option.spellings:
             if spelling in options:
                 section.refuse("options", f"lists {excerpt(spelling)} twice. Keep one")
-            if not (spelling.startswith("-") or spelling.endswith("=")):
+            if spelling[0] != "-" and spelling[-1] != "=":
                 section.refuse("options", f"lists {excerpt(spelling)}, which must start with - or end with =")
             options[spelling] = option
     return options
@@ -208,23 +221,34 @@ def _options(section: _Section) -> dict[str, Option]:
 
 def _option(names: str, section: _Section) -> Option:
     value = section.table.get("value", [])
+    roles = tuple([section.choice("value", role, Role) for role in (value if isinstance(value, list) else [value])])
+    attached_only, ends_options = section.get("attached_only", False), section.get("ends_options", False)
+    transparent, nature, opaque = section.get("transparent", False), section.nature(), section.get("opaque", "")
     hazard = section.table.get("hazard")
+    danger = None if hazard is None else _danger(section.within("hazard", hazard, frozenset({"tag", "why"})), {})
+    takes_the_rest = bool(roles) and roles[-1] in TAKES_THE_REST
+    acts = bool(transparent or nature or danger or opaque) or roles.count(Role.TEXT) < len(roles)
     return Option(
-        spellings=tuple(names.split()),
-        roles=tuple(section.choice("value", role, Role) for role in (value if isinstance(value, list) else [value])),
-        attached_only=section.get("attached_only", False),
-        ends_options=section.get("ends_options", False),
-        transparent=section.get("transparent", False),
-        nature=section.nature(),
-        danger=None if hazard is None else _danger(section.within("hazard", hazard, frozenset({"tag", "why"})), {}),
-        opaque=section.get("opaque", ""),
+        tuple(names.split()),
+        roles,
+        attached_only,
+        ends_options,
+        transparent,
+        nature,
+        danger,
+        opaque,
+        takes_the_rest,
+        acts,
     )
 
 
 def _operand(section: _Section, options: Mapping[str, Option]) -> Operand:
+    role = section.choice("role", section.get("role", ""), Role)
+    if (count := str(section.table.get("count", 1))) not in _COUNTS:
+        section.refuse("count", f"cannot be {count!r}. {_advice(count, _COUNTS)}")
     return Operand(
-        role=section.choice("role", section.get("role", ""), Role),
-        takes=section.choice("count", str(section.table.get("count", 1)), Count),
+        role=role,
+        takes_many=count == "*",
         when=section.condition(options),
         default=section.get("default", "") or section.get("path", "") or None,
         recursive=section.switch("recursive", options),
@@ -232,6 +256,7 @@ def _operand(section: _Section, options: Mapping[str, Option]) -> Operand:
         on_link=section.get("on_link", False),
         dash_is_stream=not section.get("dash_is_file", False),
         rearranges=section.get("rearranges", False),
+        actions=ACTIONS.get(role, ()),
     )
 
 
@@ -246,13 +271,14 @@ def _options_matter(
 ) -> bool:
     if any(danger.when.any_of for danger in dangers):
         return True
-    if any(option.danger or option.opaque or not RUNS_CODE.isdisjoint(option.roles) for option in options.values()):
+    acting = [option for option in options.values() if option.acts]
+    if any(option.danger or option.opaque or not RUNS_CODE.isdisjoint(option.roles) for option in acting):
         return True
     if is_open:
         return False
     return (
         handled
-        or any(option.nature or any(role is not Role.TEXT for role in option.roles) for option in options.values())
+        or any(option.nature or any(role is not Role.TEXT for role in option.roles) for option in acting)
         or any(place.when != ALWAYS or place.recursive not in (None, ALWAYS) for place in places)
     )
 

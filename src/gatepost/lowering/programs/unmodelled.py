@@ -34,8 +34,17 @@ _IMPORTS_GATEPOST = (
 _RUNS_GATEPOST = r"""run_module\(["']gatepost\b|\bfrom\s+gatepost\s+import\s+(?:cli|store|__main__)\b"""
 
 
-def note_arguments(words: Sequence[Word], found: Findings) -> None:
+def note_arguments(found: Findings) -> None:
     """Any argument of an unmodelled program may be a file that it opens."""
+    command = found.command
+    _note_paths(command.words[1:], found)
+    if found.cwd != command.cwd:
+        # An option moved the folder, and the program may read any of its words from either one.
+        found.cwd, found.accounted = command.cwd, set()
+        _note_paths(() if found.nested else command.words[1:], found)
+
+
+def _note_paths(words: Sequence[Word], found: Findings) -> None:
     for word in words:
         if word in found.accounted:
             continue
@@ -54,6 +63,8 @@ def _paths_in_argument(word: str) -> list[str]:
         candidates.append(word.partition("=")[2])
     elif word.startswith("-") and word[2:3] in (".", "/"):
         candidates.append(word[2:])
+    if "@" not in word and "://" not in word:
+        return candidates
     candidates += [candidate[1:] for candidate in candidates if candidate.startswith("@")]
     return [path.removeprefix("file://") for path in candidates if "://" not in path or path.startswith("file://")]
 
@@ -96,7 +107,6 @@ def note_governing(words: Sequence[Word], found: Findings) -> None:
         found.hazard(Tag.GOVERNS, None, "uninstalls Gatepost")
 
 
-def note_uninstalling(verbs: Sequence[Word], operands: Sequence[Word], found: Findings) -> None:
+def note_uninstalling(operands: Sequence[Word], found: Findings) -> None:
     """The same for a package manager that has a spec, whose other words are known to be only text."""
-    if any(verb in ("uninstall", "remove", "purge") for verb in verbs):
-        note_governing([word for name in operands for word in ("uninstall", name)], found)
+    note_governing([word for name in operands for word in ("uninstall", name)], found)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from gatepost.lowering.shell.state import State, Variable, is_number
+from gatepost.lowering.shell.state import NUMERIC_PARAMETERS, State, Variable, is_number
 from gatepost.model.words import Unknown, Word
 
 NOT_A_NUMBER = "does arithmetic on text that is not known to be a number, which can run commands"
-NUMERIC_PARAMETERS = frozenset({"?", "$", "#", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID", "PIPESTATUS"})
 # Only a counter's name is taken: those in capitals, and zsh's `path` and its kin, may steer the shell.
 _FIRST_VALUE = r"(?a)\s*(?!\w*path\b)([a-z]\w*)\s*=\s*(0|[1-9]\d{0,17})\s*"
 _SOME_NUMBER = "\0"

@@ -1,10 +1,10 @@
 """Sets variables, and refuses those that change how the shell itself reads the rest of the script."""
 
 from gatepost.lowering.environment import steers
-from gatepost.lowering.shell.arithmetic import NUMERIC_PARAMETERS
 from gatepost.lowering.shell.expansion import Expander
 from gatepost.lowering.shell.fields import concatenate
-from gatepost.lowering.shell.state import State, Variable, is_number
+from gatepost.lowering.shell.parts import calculate
+from gatepost.lowering.shell.state import NUMERIC_PARAMETERS, Variable
 from gatepost.lowering.shell.syntax import Assignment
 from gatepost.model.words import Unknown, Word
 
@@ -23,7 +23,7 @@ def is_name(word: Word) -> bool:
 
 def assign(shell: Expander, name: str, variable: Variable) -> None:
     if name in _EVALUATED_WHEN_SET:
-        shell.calculate([variable.value, *(variable.items or ())])
+        calculate(shell, [variable.value, *(variable.items or ())])
     elif name in _STEERS_THE_SHELL or name in NUMERIC_PARAMETERS or name.startswith("BASH"):
         shell.refuse(f"sets {name}, which changes how the shell reads or runs what follows")
     elif name != "_":
@@ -34,7 +34,15 @@ def assign(shell: Expander, name: str, variable: Variable) -> None:
         shell.state = shell.state.with_variable(name, variable._replace(exported=exported))
 
 
-def evaluate(shell: Expander, assignment: Assignment) -> Variable:
+def assign_prefixes(shell: Expander, assignments: tuple[Assignment, ...], words: tuple[Word, ...]) -> None:
+    """Makes the assignments that stand in front of these words, or alone."""
+    for assignment in assignments:
+        variable = _evaluate(shell, assignment)
+        if not (assignment.name == "IFS" and words[:1] == ("read",)):
+            assign(shell, assignment.name, variable._replace(exported=bool(words)))
+
+
+def _evaluate(shell: Expander, assignment: Assignment) -> Variable:
     """The value that an assignment gives. Its secrets go with the variable and not with the command."""
     outer_secrets, shell.secrets = shell.secrets, frozenset()
     before = shell.variable(assignment.name) if assignment.appends else Variable("", items=())
@@ -53,12 +61,3 @@ def evaluate(shell: Expander, assignment: Assignment) -> Variable:
 
 def known_items(words: list[Word] | tuple[Word, ...]) -> tuple[Word, ...] | None:
     return None if any(isinstance(word, Unknown) and word.splits for word in words) else tuple(words)
-
-
-def environment(state: State) -> tuple[tuple[str, Word], ...]:
-    """What the call has put into the environment of the programs that it starts."""
-    return tuple((name, _as_word(variable.value)) for name, variable in state.variables.items() if variable.exported)
-
-
-def _as_word(value: Word) -> Word:
-    return value._replace(splits=False) if isinstance(value, Unknown) and is_number(value) else value

@@ -1,26 +1,18 @@
 """What the shell's own commands do."""
 
 import re
-from collections.abc import Callable
 
-from gatepost.lowering.shell import conditions, declarations, folders
-from gatepost.lowering.shell.changes import Change
 from gatepost.lowering.shell.expansion import Expander
-from gatepost.lowering.shell.redirections import targets
+from gatepost.lowering.shell.ledger import Change
 from gatepost.lowering.shell.state import Outcome
 from gatepost.model.effects import Access, Action, Hazard, Nature, Opaque, Run, Spelling, Tag
 from gatepost.model.words import Unknown, Word, shown
 
 ALSO_PROGRAMS = frozenset({"echo", "printf", "true", "false", "test", "[", "pwd"})
+DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 
-_FOLDER_CHANGERS = {"cd": folders.change_folder, "pushd": folders.push_folder, "popd": folders.pop_folder}
-_VARIABLE_SETTERS: dict[str, Callable[[Expander, tuple[Word, ...]], None]] = {
-    **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), declarations.declare),
-    "unset": declarations.unset,
-    "read": declarations.read,
-    "set": declarations.set_options,
-    "shift": declarations.shift,
-}
+_FOLDER_CHANGERS = frozenset({"cd", "pushd", "popd"})
+_VARIABLE_SETTERS = DECLARATIONS | {"unset", "read", "set", "shift"}
 _INERT = frozenset({"echo", "true", "false", ":", "pwd", "type", "command", "exec", "builtin", "times", "help"})
 _JUMPS = frozenset({"exit", "return", "break", "continue"})
 # These are inert with the options given here, and otherwise run a command, set a variable or change the shell.
@@ -62,7 +54,7 @@ def builtin_run(shell: Expander, words: tuple[Word, ...], nature: Nature = Natur
         for name in ("_", "BASH_REMATCH"):
             kept = shell.variable(name)
             shell.state = shell.state.with_variable(name, kept._replace(secrets=kept.secrets | shell.secrets))
-    if words[0] in _VARIABLE_SETTERS and declarations.prints_variables(words):
+    if words[0] in _VARIABLE_SETTERS and _prints_variables(words):
         hazards += (Hazard(Tag.PRINTS_ENVIRONMENT, shown(words[0]), "prints the environment"),)
     scope = shell.scope
     run = Run(
@@ -73,13 +65,22 @@ def builtin_run(shell: Expander, words: tuple[Word, ...], nature: Nature = Natur
 
 
 def _spelling(words: tuple[Word, ...]) -> Spelling:
-    flags = frozenset(word for word in words[1:] if isinstance(word, str) and word.startswith("-"))
+    flags = frozenset([word for word in words[1:] if isinstance(word, str) and word.startswith("-")])
     return Spelling((), flags, tuple(word for word in words[1:] if word not in flags) if flags else words[1:])
+
+
+def _prints_variables(words: tuple[Word, ...]) -> bool:
+    if words[0] == "set":
+        return len(words) == 1
+    options = [word for word in words[1:] if isinstance(word, str) and word.startswith("-")]
+    return words[0] in DECLARATIONS and (len(options) == len(words) - 1 or any("p" in option for option in options))
 
 
 def _may_print(shell: Expander, words: tuple[Word, ...]) -> bool:
     if words[0] in ("test", "[", "[["):
-        return conditions.prints_operands(words)
+        from gatepost.lowering.shell.conditions import prints_operands
+
+        return prints_operands(words)
     return words[0] not in ("export", ":", "true")
 
 
@@ -89,13 +90,19 @@ def lower_builtin(shell: Expander, words: tuple[Word, ...]) -> Outcome:
     if shell.scope.portable and name in ("pushd", "popd", "declare", "typeset"):
         shell.refuse(f"gives {name} to a shell that may not have it")
     if name in _FOLDER_CHANGERS:
-        return _FOLDER_CHANGERS[name](shell, words[1:])
+        from gatepost.lowering.shell.folders import FOLDER_CHANGERS
+
+        return FOLDER_CHANGERS[name](shell, words[1:])
     if name in _JUMPS:
         return _jump(shell, words)
     if name in _VARIABLE_SETTERS:
-        _VARIABLE_SETTERS[name](shell, words)
+        from gatepost.lowering.shell.declarations import set_variables
+
+        set_variables(shell, words)
     elif name in ("test", "["):
-        conditions.lower_test(shell, run)
+        from gatepost.lowering.shell.conditions import lower_test
+
+        lower_test(shell, run)
     elif name == "printf" and _printf_may_assign(words[1:]):
         shell.refuse("may have printf set a variable, which can run commands; start with a literal format")
     elif name in _INERT_WITH and not all(_is_inert(name, word) for word in words[1:]):
@@ -139,6 +146,8 @@ def _printf_may_assign(arguments: tuple[Word, ...]) -> bool:
 def _evaluate(shell: Expander, run: Run) -> None:
     ledger = shell.scope.ledger
     if run.words[0] in ("source", ".") and len(run.words) > 1:
+        from gatepost.lowering.shell.redirections import targets
+
         file = run.words[1]
         ledger.add(
             Opaque("runs a file's commands in this shell", run.span, run, file if isinstance(file, str) else None)
@@ -158,6 +167,8 @@ def _evaluate(shell: Expander, run: Run) -> None:
 def _output(shell: Expander, words: tuple[Word, ...]) -> Word | None:
     if words == ("pwd",):
         return shell.state.cwd
+    if words[0] != "echo":
+        return None
     # Shells differ on echo's options and backslashes.
     texts = [word for word in words[1:] if isinstance(word, str) and not word.startswith("-") and "\\" not in word]
-    return " ".join(texts) if words[0] == "echo" and len(texts) == len(words) - 1 else None
+    return " ".join(texts) if len(texts) == len(words) - 1 else None

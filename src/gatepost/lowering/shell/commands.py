@@ -2,17 +2,20 @@
 
 import re
 
-from gatepost.lowering.command import Command, Description, Feed, NestedScript
+from gatepost.lowering.command import UNMODELLED, Command, Description, Feed, NestedScript
 from gatepost.lowering.programs.catalog import Catalog
-from gatepost.lowering.shell.assignments import assign, environment, evaluate, known_items
-from gatepost.lowering.shell.braces import may_expand
 from gatepost.lowering.shell.budget import Budget, deeper
-from gatepost.lowering.shell.builtins import ALSO_PROGRAMS, BUILTINS, builtin_run, lower_builtin, secret_hazards
-from gatepost.lowering.shell.changes import Change
+from gatepost.lowering.shell.builtins import (
+    ALSO_PROGRAMS,
+    BUILTINS,
+    DECLARATIONS,
+    builtin_run,
+    lower_builtin,
+    secret_hazards,
+)
 from gatepost.lowering.shell.expansion import PIPE_PREFIX, Expander
-from gatepost.lowering.shell.folders import with_made_folders
+from gatepost.lowering.shell.ledger import Change
 from gatepost.lowering.shell.reader import read
-from gatepost.lowering.shell.redirections import UNCHANGED, redirect
 from gatepost.lowering.shell.scope import Scope
 from gatepost.lowering.shell.state import Outcome, State, Variable, inherited, join, join_variables, merge
 from gatepost.lowering.shell.syntax import Simple, Token
@@ -21,7 +24,6 @@ from gatepost.model.effects import Access, Action, Nature, Opaque, Span
 from gatepost.model.view import View
 from gatepost.model.words import Unknown, Word, shown
 
-_DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _RESETS_ENVIRONMENT = frozenset({"env", "sudo", "doas", "su", "runuser", "exec"})
 _REPEATS = frozenset({"xargs", "find", "fd", "parallel", "watch"})
 _SOME_PIPE = f"{PIPE_PREFIX}63"
@@ -50,8 +52,13 @@ class Commands:
 
     def simple(self, node: Simple, state: State, scope: Scope) -> Outcome:
         shell = Expander(state, scope, node.span)
+        sources, literals, _ = zip(*node.words, strict=True) if node.words else ((), (), ())
+        size = len("".join(sources))
+        if None not in literals:
+            scope.ledger.budget.spend(len(literals), size)
+            return self._expanded(node, literals, shell)
         words = _words(shell, node.words)
-        scope.ledger.budget.spend(len(words), sum([len(token.source) for token in node.words]))
+        scope.ledger.budget.spend(len(words), size)
         first, *others = shell.readings(words)
         state, secrets = shell.state, shell.secrets
         outcome = self._expanded(node, first, shell)
@@ -63,26 +70,28 @@ class Commands:
 
     def _expanded(self, node: Simple, words: tuple[Word, ...], shell: Expander) -> Outcome:
         before, scope = shell.state, shell.scope
-        for assignment in node.assignments:
-            variable = evaluate(shell, assignment)
-            if not (assignment.name == "IFS" and words[:1] == ("read",)):
-                assign(shell, assignment.name, variable._replace(exported=bool(words)))
-        streams = UNCHANGED
+        if node.assignments:
+            from gatepost.lowering.shell.assignments import assign_prefixes
+
+            assign_prefixes(shell, node.assignments, words)
+        streams = None
         if node.redirections:
+            from gatepost.lowering.shell.redirections import redirect
+
             # Whether a redirection sees the command's own assignments depends on the command and on the shell.
             opener = Expander(join(before, shell.state), scope, node.span)
             streams = redirect(opener, node.redirections)
             shell.secrets |= opener.secrets
             if opener.state.variables is not shell.state.variables and "((" in _sources(node):
                 shell.state, before = join(shell.state, opener.state), join(before, opener.state)
-        if streams.stdin is None:
-            shell.secrets |= scope.stdin_secrets
-        else:
+        if streams and streams.stdin is not None:
             shell.scope = scope._replace(stdin=streams.stdin)
+        elif scope.stdin_secrets:
+            shell.secrets |= scope.stdin_secrets
         outcome = self._dispatch(shell, words) if words else Outcome((shell.state,), (shell.state,))
         if words and node.assignments:
             outcome = _without_prefixes(outcome, node, before, is_builtin=words[0] in BUILTINS)
-        if streams is UNCHANGED:
+        if streams is None:
             return outcome
         failure = merge(outcome.failure, (before,)) if streams.may_fail else outcome.failure
         # An expansion that fails in a redirection leaves the command with nothing printed.
@@ -117,8 +126,9 @@ class Commands:
 
     def _external(self, shell: Expander, words: tuple[Word, ...]) -> Outcome:
         state, scope = shell.state, shell.scope
-        assignments = environment(state) if state.variables else ()
-        secrets = shell.secrets.union(*(state.variables[name].secrets for name, _ in assignments))
+        assignments, secrets = state.environment() if state.variables else (), shell.secrets
+        for name, _ in assignments:
+            secrets |= state.variables[name].secrets
         command = Command(
             words, state.cwd, shell.span, scope.stdin, assignments, scope.wrapped_in, scope.carried, scope.remote
         )
@@ -127,37 +137,40 @@ class Commands:
         if description.run.nature is Nature.MODELLED:
             output = _output(command, description)
             if words[0] == "mkdir" and not scope.remote:
+                from gatepost.lowering.shell.folders import with_made_folders
+
                 state = with_made_folders(state, words[1:], scope.ledger)
         states = (state,)
         return Outcome(states, states, output)
 
     def _program(self, command: Command, scope: Scope, secrets: frozenset[str]) -> Description:
         ledger = scope.ledger
-        ledger.budget.spend(len(command.assignments) // 4)
+        if command.assignments:
+            ledger.budget.spend(len(command.assignments) // 4)
         _check_input(command.words, scope, command.span)
         description = self._describe(command, ledger.view)
-        run, effects = description.run, description.effects
         if secrets:
-            run = run._replace(hazards=run.hazards + secret_hazards(secrets))
-            effects = tuple(effect._replace(by=run) if effect.by is description.run else effect for effect in effects)
-        ledger.add(run)
+            description = _given_secrets(description, secrets)
+        effects = description.effects
+        ledger.add(description.run)
         for effect in effects:
             ledger.add(effect)
         if isinstance(command.words[0], Unknown) and not any(isinstance(effect, Opaque) for effect in effects):
             ledger.refuse("runs a program whose name is not known", command.span)
         # A runner's own run comes after what it starts, or every path of that command would be in doubt.
-        start = ledger.mark()
-        for nested in description.nested:
-            self._nested(nested, scope.in_subshell(), command)
-        if description.nested and _program_name(command.words[0]) in _REPEATS:
-            ledger.repeat(start)
-        if change := _change(description._replace(run=run), scope):
+        if description.nested:
+            start = ledger.mark()
+            for nested in description.nested:
+                self._nested(nested, scope.in_subshell(), command)
+            if _program_name(command.words[0]) in _REPEATS:
+                ledger.repeat(start)
+        if change := _change(description, scope):
             ledger.change(change)
         return description
 
     def _describe(self, command: Command, view: View) -> Description:
         """A process substitution is no file to a modelled program. To any other it stays unknown, as it may be code."""
-        if any(map(_is_pipe, command.words[1:])):
+        if Unknown in map(type, command.words) and any(map(_is_pipe, command.words[1:])):
             words = tuple(_SOME_PIPE if _is_pipe(word) else word for word in command.words)
             description = self._catalog.describe(command._replace(words=words), view)
             if (
@@ -205,6 +218,13 @@ def partly_read(stdin: Feed | Word) -> Feed | Word:
     return stdin if isinstance(stdin, Feed) or stdin is _OWN_TEXT else Unknown("the here-document")
 
 
+def _given_secrets(description: Description, secrets: frozenset[str]) -> Description:
+    before = description.run
+    run = before._replace(hazards=before.hazards + secret_hazards(secrets))
+    effects = tuple(effect._replace(by=run) if effect.by is before else effect for effect in description.effects)
+    return description._replace(run=run, effects=effects)
+
+
 def _is_pipe(word: Word) -> bool:
     return isinstance(word, Unknown) and word.plain and word.prefix == PIPE_PREFIX and word.source[:2] in ("<(", ">(")
 
@@ -224,8 +244,10 @@ def _sources(node: Simple) -> str:
 
 
 def _words(shell: Expander, tokens: tuple[Token, ...]) -> list[Word]:
-    if not tokens or tokens[0].source not in _DECLARATIONS:
+    if not tokens or tokens[0].source not in DECLARATIONS:
         return shell.words(tokens)
+    from gatepost.lowering.shell.braces import may_expand
+
     words: list[Word] = []
     for token in tokens:
         if re.match(r"(?a)[A-Za-z_]\w*=", token.source):
@@ -269,6 +291,8 @@ def _without_prefixes(outcome: Outcome, node: Simple, before: State, is_builtin:
 
 def _inherit(shell: Expander, setting: Command) -> None:
     """Gives a new shell its variables."""
+    from gatepost.lowering.shell.assignments import assign, known_items
+
     may_be_reset = not _RESETS_ENVIRONMENT.isdisjoint(map(_program_name, setting.wrapped_in))
     if may_be_reset:
         shell.state = shell.state._replace(variables={name: inherited(name) for name in ("HOME", "TMPDIR")})
@@ -279,17 +303,21 @@ def _inherit(shell: Expander, setting: Command) -> None:
 
 def _change(description: Description, scope: Scope) -> Change | None:
     run = description.run
-    accesses = [effect for effect in description.effects if isinstance(effect, Access)]
-    writes = tuple(access for access in accesses if access.action in (Action.WRITE, Action.DELETE))
-    unmodelled = run if run.nature in (Nature.UNKNOWN, Nature.INLINE) and not scope.remote else None
+    writes = [effect for effect in description.effects if isinstance(effect, Access) and effect.action.changes]
+    unmodelled = run if run.nature in UNMODELLED and not scope.remote else None
     if not (writes or unmodelled or description.rearranges):
         return None
     name = _program_name(run.words[0])
-    sources = [access.path for access in accesses if access.action is not Action.WRITE]
-    only_files = bool(description.rearranges and sources) and name in ("mv", "cp", "git")
-    only_files = only_files and all(path and not scope.ledger.view.is_folder(path) for path in sources)
+    only_files = bool(description.rearranges) and name in ("mv", "cp", "git") and _takes_only_files(description, scope)
     makes_folders = name == "mkdir" and all(word == "-p" or not shown(word).startswith("-") for word in run.words)
-    return Change(writes, description.rearranges, unmodelled, makes_folders, only_files)
+    return Change(tuple(writes), description.rearranges, unmodelled, makes_folders, only_files)
+
+
+def _takes_only_files(description: Description, scope: Scope) -> bool:
+    sources = [
+        each.path for each in description.effects if isinstance(each, Access) and each.action is not Action.WRITE
+    ]
+    return bool(sources) and all(path and not scope.ledger.view.is_folder(path) for path in sources)
 
 
 def _output(command: Command, description: Description) -> Word | None:
@@ -299,7 +327,8 @@ def _output(command: Command, description: Description) -> Word | None:
         return Unknown(shown(words[0]), splits=True, plain=True)
     if words == ("cat",) and not isinstance(command.stdin, Feed):
         return command.stdin if isinstance(command.stdin, str) else Unknown("$(cat)", command.stdin.prefix.rstrip("\n"))
-    if len(words) == 2 and isinstance(words[1], str) and re.fullmatch(r"/?(?:[\w.][^/]*/)*[\w.][^/]*", words[1]):
-        folder, slash, name = words[1].rpartition("/")
-        return {"basename": name, "dirname": folder or slash or "."}.get(shown(words[0]))
+    path = words[1] if words[0] in ("basename", "dirname") and len(words) == 2 else None
+    if isinstance(path, str) and re.fullmatch(r"/?(?:[\w.][^/]*/)*[\w.][^/]*", path):
+        folder, slash, name = path.rpartition("/")
+        return name if words[0] == "basename" else folder or slash or "."
     return None

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from gatepost.lowering.shell.assignments import is_name
 from gatepost.lowering.shell.expansion import Expander
+from gatepost.lowering.shell.parts import calculate
 from gatepost.lowering.shell.redirections import targets
 from gatepost.model.effects import Access, Action, Run
 from gatepost.model.words import Unknown, Word, shown
@@ -32,8 +33,8 @@ def lower_conditional(shell: Expander, run: Run) -> None:
     words = run.words
     for index in range(1, len(words) - 1):
         if words[index] in _NUMBER_COMPARISONS:
-            shell.calculate([words[index - 1]])
-            shell.calculate([words[index + 1]])
+            calculate(shell, [words[index - 1]])
+            calculate(shell, [words[index + 1]])
         elif words[index] == "-v" and not is_name(words[index + 1]):
             shell.refuse(_EVALUATES)
     _list_files(shell, run)

@@ -5,7 +5,7 @@ import re
 from gatepost.lowering.shell.assignments import assign, is_name, known_items
 from gatepost.lowering.shell.expansion import Expander
 from gatepost.lowering.shell.state import Variable, inherited, join_variables
-from gatepost.model.words import Unknown, Word
+from gatepost.model.words import Unknown, Word, shown
 
 _NOT_PLAIN = "names a variable or an option in a way that can run commands"
 _HARMLESS_OPTIONS = frozenset(
@@ -20,15 +20,12 @@ _OPTION_LETTERS = dict(
 )
 
 
-def prints_variables(words: tuple[Word, ...]) -> bool:
-    if words[0] == "set":
-        return len(words) == 1
-    options = [word for word in words[1:] if isinstance(word, str) and word.startswith("-")]
-    is_declaration = words[0] in ("export", "declare", "typeset", "readonly", "local")
-    return is_declaration and (len(options) == len(words) - 1 or any("p" in option for option in options))
+def set_variables(shell: Expander, words: tuple[Word, ...]) -> None:
+    setters = {"unset": _unset, "read": _read, "set": _set_options, "shift": _shift}
+    setters.get(shown(words[0]), _declare)(shell, words)
 
 
-def declare(shell: Expander, words: tuple[Word, ...]) -> None:
+def _declare(shell: Expander, words: tuple[Word, ...]) -> None:
     operands = list(words[1:])
     exports = words[0] == "export"
     while operands and operands[0] in ("-x", "-p", "--"):
@@ -51,7 +48,7 @@ def declare(shell: Expander, words: tuple[Word, ...]) -> None:
         assign(shell, name, variable._replace(exported=exports or variable.exported))
 
 
-def unset(shell: Expander, words: tuple[Word, ...]) -> None:
+def _unset(shell: Expander, words: tuple[Word, ...]) -> None:
     for word in words[1 + (words[1:2] == ("-v",)) :]:
         if not isinstance(word, str) or not is_name(word):
             shell.refuse(_NOT_PLAIN)
@@ -62,7 +59,7 @@ def unset(shell: Expander, words: tuple[Word, ...]) -> None:
             assign(shell, word, Variable(""))
 
 
-def read(shell: Expander, words: tuple[Word, ...]) -> None:
+def _read(shell: Expander, words: tuple[Word, ...]) -> None:
     operands = list(reversed(words[1:]))
     while operands and isinstance(option := operands[-1], str) and option.startswith("-"):
         operands.pop()
@@ -83,7 +80,7 @@ def read(shell: Expander, words: tuple[Word, ...]) -> None:
             shell.refuse(_NOT_PLAIN)
 
 
-def set_options(shell: Expander, words: tuple[Word, ...]) -> None:
+def _set_options(shell: Expander, words: tuple[Word, ...]) -> None:
     rest = list(reversed(words[1:]))
     while rest and isinstance(word := rest[-1], str) and len(word) > 1 and word[0] in "-+" and word != "--":
         rest.pop()
@@ -105,7 +102,7 @@ def _set_option(shell: Expander, option: Word, on: bool) -> None:
         shell.state = shell.state._replace(traces=True)
 
 
-def shift(shell: Expander, words: tuple[Word, ...]) -> None:
+def _shift(shell: Expander, words: tuple[Word, ...]) -> None:
     if len(words) > 1:
         shell.may_abort()
     arguments = shell.variable("@")

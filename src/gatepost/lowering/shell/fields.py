@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from enum import Enum
 
 from gatepost.lowering.shell.budget import Budget
-from gatepost.lowering.shell.globs import escape
+from gatepost.lowering.shell.ledger import escape
 from gatepost.lowering.shell.state import is_number
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 from gatepost.model.words import Unknown, Word
 
 

@@ -1,8 +1,7 @@
 """Follows the working folder through cd, pushd and popd."""
 
 from gatepost.lowering.shell.expansion import Expander
-from gatepost.lowering.shell.globs import escape
-from gatepost.lowering.shell.ledger import Ledger, Reliance
+from gatepost.lowering.shell.ledger import Ledger, Reliance, escape
 from gatepost.lowering.shell.state import Outcome, State, States, merge
 from gatepost.model import paths
 from gatepost.model.limits import PATH_LENGTH
@@ -12,7 +11,7 @@ _NAME_LENGTH = 60
 """Well inside every disk's limit, whatever the characters."""
 
 
-def change_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
+def _change_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
     physical = arguments[:1] == ("-P",)
     operands = arguments[arguments[:1] in (("-P",), ("-L",), ("--",)) :]
     target: Word | None = operands[0] if operands else shell.variable("HOME").value
@@ -29,7 +28,7 @@ def _printing(success: States, failure: States) -> Outcome:
     return Outcome(success, merge(failure, success))
 
 
-def push_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
+def _push_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
     before = shell.state
     target = arguments[0] if len(arguments) == 1 else None
     if not isinstance(target, str) or target.startswith(("-", "+")):
@@ -40,13 +39,16 @@ def push_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
     return _printing(tuple(state._replace(pushed=pushed) for state in outcome.success), outcome.failure)
 
 
-def pop_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
+def _pop_folder(shell: Expander, arguments: tuple[Word, ...]) -> Outcome:
     before = shell.state
     if arguments or not before.pushed:
         shell.state = before._replace(pushed=None)
         return _enter(shell, None)
     outcome = _enter(shell, before.pushed[-1])
     return _printing(tuple(state._replace(pushed=before.pushed[:-1]) for state in outcome.success), outcome.failure)
+
+
+FOLDER_CHANGERS = {"cd": _change_folder, "pushd": _push_folder, "popd": _pop_folder}
 
 
 def _enter(shell: Expander, target: str | None, physical: bool = False) -> Outcome:

@@ -18,10 +18,6 @@ class Matches(NamedTuple):
     """Those that only exist if an earlier part of the call does write them."""
 
 
-def escape(text: str) -> str:
-    return re.sub(r"([\\*?\[\]!^:-])", r"\\\1", text)
-
-
 def expand_glob(pattern: str, text: str, prefix: str, cwd: str | None, scope: Scope, span: Span) -> Matches:
     """`text` is the word when nothing matches, and `prefix` is what comes before its first wildcard."""
     unknown = Unknown(text, prefix, splits=True)

@@ -1,14 +1,30 @@
 """Collects a call's effects in order, marking each with what other parts of the call could do to the disk first."""
 
+import re
+from itertools import pairwise
+
 from gatepost.lowering.shell.budget import Budget
-from gatepost.lowering.shell.changes import Change, Changes
 from gatepost.model import paths
-from gatepost.model.effects import Access, Action, Effect, Opaque, Run, Span
-from gatepost.model.lean import NamedTuple
+from gatepost.model.effects import Access, Action, Effect, Opaque, Repository, Run, Span
+from gatepost.model.lean import TYPE_CHECKING, NamedTuple
 from gatepost.model.view import View
+
+if TYPE_CHECKING:
+    from gatepost.lowering.shell.changes import Changes
 
 _GLOB_COST = 40
 """What one look at the disk counts for, in words."""
+
+
+class Change(NamedTuple):
+    """What one command or redirection does that later ones could meet."""
+
+    writes: tuple[Access, ...] = ()
+    """Deletes are among them."""
+    rearranges: tuple[str | None, ...] = ()
+    unmodelled: Run | None = None
+    only_makes_folders: bool = False
+    only_moves_files: bool = False
 
 
 class Reliance(NamedTuple):
@@ -19,35 +35,49 @@ class Reliance(NamedTuple):
     span: Span
 
 
-class Mark(NamedTuple):
-    """A moment in the walk."""
-
-    entries: int
-    changes: int
+Mark = tuple[int, int]
+"""A moment in the walk: how many entries and how many changes came before it."""
 
 
 class Ledger:
     def __init__(self, view: View) -> None:
         self.view = view
         self.budget = Budget()
-        self.changes = Changes(view)
         self.may_repeat = False
         """Some command was walked more than once."""
         self._entries: list[Effect | Reliance] = []
         self._log: list[Change] = []
         self._in_background: list[tuple[Mark, Mark]] = []
+        self._changes: Changes | None = None
+        self._summed = 0
+
+    @property
+    def changes(self) -> "Changes":
+        """Summed only when asked for. That takes a look at the disk, and nothing comes after a call's last change."""
+        if self._changes is None:
+            self._changes = self._empty_sum()
+        while self._summed < len(self._log):
+            self._changes.add(self._log[self._summed])
+            self._summed += 1
+        return self._changes
+
+    def _empty_sum(self) -> "Changes":
+        from gatepost.lowering.shell.changes import Changes
+
+        return Changes(self.view)
 
     def add(self, entry: Effect | Reliance) -> None:
         if isinstance(entry, Access) and entry.action is Action.WRITE and _is_standard_input(entry):
             entry = entry._replace(path=None)
-        self._entries.append(self.changes.stamp(entry) if self._log and not isinstance(entry, Reliance) else entry)
+        if self._log and isinstance(entry, (Access, Repository)):
+            entry = self.changes.stamp(entry)
+        self._entries.append(entry)
 
     def refuse(self, why: str, span: Span) -> None:
         self._entries.append(Opaque(why, span))
 
     def change(self, change: Change) -> None:
         self._log.append(change)
-        self.changes.add(change)
 
     def glob(self, pattern: str, cwd: str) -> list[str] | None:
         """What a glob matches once the writes so far are done; None if that is too much to follow."""
@@ -59,33 +89,38 @@ class Ledger:
         return matches
 
     def mark(self) -> Mark:
-        return Mark(len(self._entries), len(self._log))
+        return len(self._entries), len(self._log)
 
     def note_background(self, start: Mark) -> None:
         """What was walked since `start` may still be running when the rest of the call runs."""
         self._in_background.append((start, self.mark()))
 
-    def overtake(self, stretches: list[tuple[Mark, Mark]]) -> None:
+    def run_together(self, marks: list[Mark]) -> None:
+        """The stretches between these marks run at the same time, as the stages of a pipeline do."""
+        _, changes_by_first_end = marks[1]
+        if changes_by_first_end < len(self._log):
+            self._overtake(list(pairwise(marks)))
+
+    def _overtake(self, stretches: list[tuple[Mark, Mark]]) -> None:
         """Lets every change made after the end of each stretch come before it. The stretches are in order of end."""
-        if not stretches or stretches[0][1].changes == len(self._log):
-            return
-        later = Changes(self.view)
+        later = self._empty_sum()
         added = len(self._log)
-        for start, end in reversed(stretches):
-            for change in self._log[end.changes : added]:
+        for (start, _), (end, changes_by_then) in reversed(stretches):
+            for change in self._log[changes_by_then:added]:
                 self.budget.spend(len(change.writes))
                 later.add(change)
-            added = end.changes
+            added = changes_by_then
             if added < len(self._log):
                 self._restamp(start, end, later)
 
     def repeat(self, start: Mark) -> None:
         """What was walked since `start` may run again, after its own changes."""
-        self.overtake([(start, Mark(len(self._entries), start.changes))])
+        _, changes_by_then = start
+        self._overtake([(start, (len(self._entries), changes_by_then))])
 
-    def _restamp(self, start: Mark, end: Mark, later: Changes) -> None:
-        self.budget.spend(end.entries - start.entries)
-        for index in range(start.entries, end.entries):
+    def _restamp(self, start: int, end: int, later: "Changes") -> None:
+        self.budget.spend(end - start)
+        for index in range(start, end):
             entry = self._entries[index]
             if not isinstance(entry, Reliance):
                 self._entries[index] = later.stamp(entry)
@@ -93,11 +128,17 @@ class Ledger:
                 self._entries[index] = Opaque("changes a folder while another part of it looks there", entry.span)
 
     def finish_background(self) -> None:
-        self.overtake(self._in_background)
+        if self._in_background:
+            self._overtake(self._in_background)
 
     def effects(self) -> list[Effect]:
         found = [entry for entry in self._entries if not isinstance(entry, Reliance)]
         return _distinct(found) if self.may_repeat else found
+
+
+def escape(text: str) -> str:
+    """The glob that matches only this text."""
+    return re.sub(r"([\\*?\[\]!^:-])", r"\\\1", text)
 
 
 def _is_standard_input(access: Access) -> bool:
@@ -105,7 +146,7 @@ def _is_standard_input(access: Access) -> bool:
     return paths.collapse(access.path or "/") in ("/dev/stdin", "/dev/fd/0")
 
 
-def _is_broken(reliance: Reliance, later: Changes) -> bool:
+def _is_broken(reliance: Reliance, later: "Changes") -> bool:
     if reliance.glob_depth is None:
         return later.may_have_altered(reliance.folder)
     # A new match is a file that the call itself wrote, which matters only if its name could pass for an option.

@@ -1,11 +1,9 @@
 """Lowers redirections to the files that they open."""
 
 from gatepost.lowering.command import Feed
-from gatepost.lowering.shell.changes import Change
 from gatepost.lowering.shell.expansion import PIPE_PREFIX, Expander
-from gatepost.lowering.shell.globs import escape
+from gatepost.lowering.shell.ledger import Change, escape
 from gatepost.lowering.shell.syntax import HereDocument, Redirection, Substitution, Token
-from gatepost.lowering.urls import command_connection
 from gatepost.model import paths
 from gatepost.model.effects import Access, Action, Connect
 from gatepost.model.lean import NamedTuple
@@ -26,11 +24,11 @@ class Streams(NamedTuple):
     """Standard output is left alone, and nothing else joins it."""
 
 
-UNCHANGED = Streams()
+_UNCHANGED = Streams()
 
 
 def redirect(shell: Expander, redirections: tuple[Redirection, ...]) -> Streams:
-    streams = UNCHANGED
+    streams = _UNCHANGED
     opened: set[str] = set()
     for redirection in redirections:
         descriptor, operator, target, _ = redirection
@@ -79,6 +77,8 @@ def _open(shell: Expander, redirection: Redirection, word: Word, is_pipe: bool) 
         return
     start = word if isinstance(word, str) else word.prefix
     if start.startswith(_SOCKETS):
+        from gatepost.lowering.urls import command_connection
+
         host, slash, _ = start[len(_SOCKETS[0]) :].partition("/")
         address = f"[{host}]" if ":" in host else host
         ledger.add(command_connection(address, redirection.span, None) if slash else Connect(None, redirection.span))

@@ -22,9 +22,7 @@ from gatepost.model.text import excerpt
 WORD_ENDS = " \t\n|&;()<>"
 
 # Most words are bare or one quoted string. The other patterns are compiled when a command first needs them.
-_LITERAL_WORD = re.compile(
-    r"""(?:([^ \t\n|&;()<>\\'"$`{*?[~=#][^ \t\n|&;()<>\\'"$`{*?[~]*+)|'([^']*+)'|"([^"\\$`]*+)")(?![^ \t\n|&;)])"""
-)
+_LITERAL_WORD = re.compile(r"""(?:(?![=#])([^ \t\n|&;()<>\\'"$`{*?[~]++)|'([^']*+)'|"([^"\\$`]*+)")(?![^ \t\n|&;)])""")
 _BARE = r"""[^ \t\n|&;()<>\\'"$`]+"""
 _IN_DOUBLE_QUOTES = (r'(?s)(?:[^"\\$`]++|\\.)++', r'\\(["\\$`])|\\\n')
 _IN_HERE_DOCUMENT = (r"(?s)(?:[^\\$`]++|\\.)++", r"\\([\\$`])")
@@ -82,8 +80,11 @@ class Scanner:
             self.at += len(expected)
         return found
 
+    def match(self, pattern: str) -> re.Match[str] | None:
+        return _compiled(pattern).match(self.text, self.at)
+
     def take_match(self, pattern: str) -> re.Match[str] | None:
-        if found := _compiled(pattern).match(self.text, self.at):
+        if found := self.match(pattern):
             self.at = found.end()
         return found
 
@@ -108,8 +109,9 @@ class Scanner:
         while text[at : at + 1] == " " and len(words) < 64 and (plain := _LITERAL_WORD.match(text, at + 1)):
             words.append(Token(plain[0], plain[plain.lastindex or 0]))
             at = plain.end()
-        self.at = at
-        self.budget.spend(len(words))
+        if words:
+            self.at = at
+            self.budget.spend(len(words))
         return words
 
     def word_parts(self) -> Parts:

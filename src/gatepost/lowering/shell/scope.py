@@ -28,5 +28,12 @@ class Scope(NamedTuple):
     portable: bool = False
     """The shell may be a plain POSIX one."""
 
+    def branch(self, node: Node, states: States, last_reached: States) -> Outcome:
+        """Code that seems out of reach is lowered all the same, but leads nowhere."""
+        if states:
+            return self.walk(node, states, self)
+        self.walk(node, last_reached, self._replace(jumps=None))
+        return Outcome((), ())
+
     def in_subshell(self) -> "Scope":
         return self._replace(depth=deeper(self.depth), jumps=None, aborts=None)

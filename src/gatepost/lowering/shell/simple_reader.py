@@ -1,7 +1,5 @@
 """Reads one simple command, with its assignments and redirections, and what separates commands."""
 
-import re
-
 from gatepost.lowering.shell.budget import Budget, deeper
 from gatepost.lowering.shell.scanner import Scanner, UnreadableError, token
 from gatepost.lowering.shell.syntax import Assignment, HereDocument, Redirection, Simple, Token
@@ -9,9 +7,10 @@ from gatepost.model.effects import Span
 from gatepost.model.lean import Self
 
 # A continued line is no blank where it could join two characters into one operator.
-_BLANKS = re.compile(r"(?:\\\n(?![\\&|;<>()!#-]))?(?:[ \t](?:[ \t]++|\\\n)*+)?(?:#[^\n]*)?")
-_REDIRECTION = re.compile(r"([0-9]*+)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|&>>?")
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(\+?=|\[)")
+_BLANKS = r"(?:\\\n(?![\\&|;<>()!#-]))?(?:[ \t](?:[ \t]++|\\\n)*+)?(?:#[^\n]*)?"
+_STARTS_BLANKS = frozenset(" \t\\#")
+_REDIRECTION = r"([0-9]*+)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|&>>?"
+_ASSIGNMENT = r"([A-Za-z_][A-Za-z0-9_]*+)(\+?=|\[)"
 _DELIMITER = r"""(?a)(?:(\w[\w.-]*)|\\(\w+)|'(\w[\w .-]*)'|"(\w[\w .-]*)")(?![^ \t\n|&;)<>]|[<>]\()"""
 
 
@@ -19,6 +18,7 @@ class SimpleReader(Scanner):
     def __init__(self, text: str, budget: Budget, depth: int, span: Span | None, portable: bool) -> None:
         super().__init__(text, budget, depth, span, portable)
         self.pending: list[HereDocument] = []
+        self._may_assign = "=" in text or "[" in text
         self.in_substitution = False
         self.after_here_document = False
         self.unfinished: list[Simple] = []
@@ -33,8 +33,11 @@ class SimpleReader(Scanner):
 
     def skip_blanks(self) -> None:
         """Passes over blanks and a comment, up to the end of the line."""
-        if self.text[self.at : self.at + 1] in " \t\\#" and (blanks := _BLANKS.match(self.text, self.at)):
-            self.at = blanks.end()
+        text, at = self.text, self.at
+        if (char := text[at : at + 1]) == " " and text[at + 1 : at + 2] not in _STARTS_BLANKS:
+            self.at = at + 1
+        elif char in _STARTS_BLANKS:
+            self.take_match(_BLANKS)
 
     def skip_lines(self) -> None:
         self.skip_blanks()
@@ -64,10 +67,10 @@ class SimpleReader(Scanner):
         redirections: list[Redirection] = []
         try:
             while (char := text[self.at : self.at + 1]) not in "\n;|()":
+                if char == "&" and not text.startswith("&>", self.at):
+                    break
                 if char in "0123456789<>&" and (redirection := self._redirection()):
                     redirections.append(redirection)
-                elif char == "&":
-                    break
                 elif not words and (assignment := self._assignment()):
                     assignments.append(assignment)
                 else:
@@ -100,7 +103,7 @@ class SimpleReader(Scanner):
 
     def _assignment(self) -> Assignment | None:
         start = self.at
-        if not (head := _ASSIGNMENT.match(self.text, start)):
+        if not (self._may_assign and (head := self.match(_ASSIGNMENT))):
             return None
         if head[2] == "[":
             raise UnreadableError("assigns to an element of an array")
@@ -131,9 +134,8 @@ class SimpleReader(Scanner):
 
     def _redirection(self) -> Redirection | None:
         start = self.at
-        if not (head := _REDIRECTION.match(self.text, start)):
+        if not (head := self.take_match(_REDIRECTION)):
             return None
-        self.at = head.end()
         self.compound = True
         operator = head[2] or head[0]
         # Other shells take one digit only for a descriptor, and zsh reads `>!` as `>|`.

@@ -7,6 +7,7 @@ from gatepost.model.lean import NamedTuple
 from gatepost.model.variables import looks_secret
 from gatepost.model.words import Unknown, Word
 
+NUMERIC_PARAMETERS = frozenset({"?", "$", "#", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID", "PIPESTATUS"})
 _FOLDERS = 8
 
 
@@ -38,6 +39,10 @@ class State(NamedTuple):
             raise OverLimitError(f"is over the limit of {VARIABLES} variables")
         return self._replace(variables={**self.variables, name: variable})
 
+    def environment(self) -> tuple[tuple[str, Word], ...]:
+        """What the call has put into the environment of the programs that it starts."""
+        return tuple([(name, _as_word(each.value)) for name, each in self.variables.items() if each.exported])
+
 
 States = tuple[State, ...]
 """The ways that the shell could be, one for each working folder. With none, the point cannot be reached."""
@@ -65,8 +70,12 @@ def is_number(word: Word) -> bool:
     return word.plain and is_number(word.prefix)
 
 
+def _as_word(value: Word) -> Word:
+    return value._replace(splits=False) if isinstance(value, Unknown) and is_number(value) else value
+
+
 def merge(first: States, second: States) -> States:
-    if not first or not second or first is second:
+    if not first or not second or first == second:
         return first or second
     by_folder = {state.cwd: state for state in first}
     for state in second:

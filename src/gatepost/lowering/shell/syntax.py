@@ -1,9 +1,7 @@
 """The shapes that the reader finds in shell text."""
 
-from enum import Enum
-
 from gatepost.model.effects import Span
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import Enum, NamedTuple
 
 
 class Text(NamedTuple):
@@ -172,20 +170,7 @@ class Calculation(NamedTuple):
     span: Span
 
 
-Node = (
-    Simple
-    | Sequence
-    | Lines
-    | Chain
-    | Pipeline
-    | Enclosed
-    | Redirected
-    | If
-    | While
-    | For
-    | Case
-    | Conditional
-    | Calculation
-)
+Compound = Redirected | If | While | For | Case | Conditional | Calculation
+Node = Simple | Sequence | Lines | Chain | Pipeline | Enclosed | Compound
 
 NOTHING = Sequence(())

@@ -23,7 +23,7 @@ def describe(arguments: Arguments, found: Findings) -> None:
         found.accounted.update(given.values)
         if any(isinstance(text, Unknown) or re.search(_READS_ENVIRONMENT, text) for text in given.values):
             found.hazard(Tag.PRINTS_ENVIRONMENT, shown(given.values[0]), "can print the environment")
-    verbs = [spec.name for spec in arguments.specs[1:]]
+    verbs = list(arguments.verbs)
     if arguments.spec.subcommands and arguments.operands:
         name = shown(arguments.operands[0])
         if not verbs:

@@ -28,13 +28,13 @@ _FIRED = (
     (_REBASE, "pull rebase submodule"),
     (_PUSH, "push"),
 )
+_BY_SUBCOMMAND = {name: hooks for hooks, names in _FIRED for name in names.split()}
 
 
 def hooks_fired(verbs: tuple[str, ...], *, skips_checks: bool = False) -> frozenset[str]:
     """Every hook, for a subcommand that is not known. `skips_checks` stands for `--no-verify`."""
     for name in (".".join(verbs[:2]), *verbs[:1]):
-        for hooks, subcommands in _FIRED:
-            if name in subcommands.split():
-                skips = skips_checks and name in ("commit", "push")
-                return hooks - {"pre-commit", "commit-msg", "pre-push"} if skips else hooks
+        if hooks := _BY_SUBCOMMAND.get(name):
+            skips = skips_checks and name in ("commit", "push")
+            return hooks - {"pre-commit", "commit-msg", "pre-push"} if skips else hooks
     return ALL_HOOKS

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
-from gatepost.model import paths
+from gatepost.model import limits, paths
 from gatepost.model.effects import Action
 from gatepost.model.lean import NamedTuple
 from gatepost.model.trees import NameFilter, Tree
@@ -30,20 +30,24 @@ def touch(
 
     Naming the whole work tree is the same to git as naming nothing, so it is only searched with `walks_top`.
     """
+    if not words:
+        return
     found.accounted.update(words)
     pathspecs = [_pathspec(word) for word in words if isinstance(word, str)]
     excluded = [pathspec for pathspec in pathspecs if "exclude" in pathspec.magic]
     if excluded and len(excluded) == len(words):
         pathspecs.append(_Pathspec("", frozenset({"top"})))
+    whole = None if walks_top or not pathspecs else top(found) or found.cwd
     for pathspec in pathspecs:
         if "exclude" not in pathspec.magic:
             path, suffix = _reach(pathspec, found)
-            is_whole = suffix is None and not walks_top and _is_top(path, found)
+            is_whole = suffix is None and _names(path, whole, found)
             walk = None if tree is None or is_whole else _narrowed(tree, suffix, path, excluded, found)
-            is_file = suffix is None and not found.is_folder(path) and exists(path, found)
+            if walk is not None and suffix is None and not found.is_folder(path) and exists(path, found):
+                walk = None
             if is_whole and action is Action.WRITE:
                 path = any_file_in(shown(path))
-            found.access(action, path, None if is_file else walk, follows_link=action is Action.READ)
+            found.access(action, path, walk, follows_link=action is Action.READ)
     for word in words:
         if isinstance(word, Unknown):
             found.access(action, word, tree)
@@ -70,6 +74,8 @@ def read_objects(revisions: Sequence[Word], found: Findings, tree: Tree | None =
                 found.access(Action.READ, word)
             continue
         found.accounted.add(word)
+        if ":" not in word:
+            continue
         # `git diff A:x..B:y` compares two files.
         for name in (word, *re.split(r"(?<![:/.])\.{2,3}(?![/.])", word, maxsplit=1)):
             if (path := _object_path(name)) is not None:
@@ -91,7 +97,9 @@ def exists(word: Word, found: Findings) -> bool:
     """True, too, when that cannot be told."""
     if found.command.remote or (path := found.path(word)) is None:
         return True
-    return found.view.glob("".join(f"\\{char}" if char in _WILDCARDS else char for char in path), "/") != []
+    folder, _, name = path.rpartition("/")
+    pattern = name if _WILDCARDS.isdisjoint(name) else re.sub(r"[*?[\\]", r"\\\g<0>", name)
+    return len(path) > limits.PATH_LENGTH or found.view.glob(pattern, f"{folder}/") != []
 
 
 def top(found: Findings) -> str | None:
@@ -107,9 +115,9 @@ def from_top(path: str, found: Findings) -> Word:
     return Unknown(path) if folder is None else f"{folder}/{path}".removesuffix("/")
 
 
-def _is_top(path: Word, found: Findings) -> bool:
+def _names(path: Word, folder: str | None, found: Findings) -> bool:
     absolute = found.path(path)
-    return absolute is not None and paths.collapse(absolute) == (top(found) or found.cwd)
+    return absolute is not None and paths.collapse(absolute) == folder
 
 
 def _is_revision(word: Word, found: Findings) -> bool:

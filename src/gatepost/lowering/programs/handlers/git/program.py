@@ -18,7 +18,7 @@ _HANDED_ON = ("--output", "--ext-diff")
 
 
 def describe(arguments: Arguments, found: Findings) -> None:
-    verbs = tuple(spec.name for spec in arguments.specs[1:])
+    verbs = arguments.verbs
     for given in arguments.given("-c"):
         if given.option is arguments.specs[0].options["-c"] and given.values:
             from gatepost.lowering.programs.handlers.git.config import note_override
@@ -27,7 +27,7 @@ def describe(arguments: Arguments, found: Findings) -> None:
     _note_other_programs(arguments, found)
     if not (verbs or arguments.operands) or (verbs and verbs[0] in _NEED_NO_REPOSITORY):
         return
-    named = [given.values[0] for given in arguments.given("--git-dir") if given.values]
+    named = arguments.values("--git-dir")
     git_dir = found.path(named[-1]) if named else None
     if (named and git_dir is None) or (not verbs and arguments.has_late_option and arguments.has("-C", "--git-dir")):
         found.opaque("runs in a repository that is not known")
@@ -45,18 +45,20 @@ def certainly(arguments: Arguments, *spellings: str) -> bool:
 
 def note_place(arguments: Arguments, found: Findings) -> None:
     """A repository outside the project is read or changed as a whole, though the command names no file of it."""
-    action = Action.WRITE if found.nature is Nature.CHANGES else Action.READ
     for folder in (".", *arguments.values("--git-dir")):
         path = found.path(folder)
         if path and not found.is_in_project(path):
             real = found.view.real(path)
-            found.access(action, any_file_in(real) if action is Action.WRITE else real)
+            if found.nature is Nature.CHANGES:
+                found.access(Action.WRITE, any_file_in(real))
+            else:
+                found.access(Action.READ, real)
 
 
 def read_from_top(arguments: Arguments, found: Findings) -> None:
     """git moves to the top of the work tree first, and some options, such as `blame --contents`, start from there."""
     for given in arguments.options:
-        for word in given.values if Role.READ in given.option.roles else ():
+        for word in given.values if given.option.acts and Role.READ in given.option.roles else ():
             if isinstance(word, str) and word != "-" and not paths.is_absolute(word) and top(found) != found.cwd:
                 found.access(Action.READ, from_top(word, found))
 

@@ -28,33 +28,38 @@ _LOADS_A_MODULE = r"(?s)(?:(?:test)?(?:reporters?|env|environment)|format|format
 
 def tool(arguments: Arguments, found: Findings) -> None:
     """These tools take `--outDir`, `--outdir` and `--out-dir` alike, and load a `data:` URL wherever a module goes."""
-    weighty = _weighty_options(arguments)
+    weighty = _weighty_options(arguments) if arguments.unlisted else {}
     for name in arguments.unlisted:
         if _squashed(name) in weighty:
             found.opaque(f"is given {excerpt(name)}, an unusual spelling of an option that matters", name)
-    for word in arguments.words[1:]:
-        if re.search(r"""(?i)(?:^|[="'])\s*data:[^,]{0,100}(?:script|wasm)""", shown(word)):
+    for word in map(shown, arguments.words[1:]):
+        if ":" in word and re.search(r"""(?i)(?:^|[="'])\s*data:[^,]{0,100}(?:script|wasm)""", word):
             found.opaque("loads code from a data: URL")
     for before, word in pairwise(map(shown, arguments.words)):
         option, value = word.split("=", 1) if word.startswith("-") and "=" in word else (before, word)
-        name = arguments.spec.options.get(option, Option((option,))).spellings[-1]
-        if option.startswith("-") and re.fullmatch(_LOADS_A_MODULE, f"{_squashed(name)} {value}"):
+        if not option.startswith("-"):
+            continue
+        name = known.spellings[-1] if (known := arguments.spec.options.get(option)) else option
+        if re.fullmatch(_LOADS_A_MODULE, f"{_squashed(name)} {value}"):
             found.opaque(f"loads code that {excerpt(option)} chooses", word)
 
 
 def manager(arguments: Arguments, found: Findings) -> None:
     """npm and pnpm take any setting as an option, anywhere, and under any start of its name."""
     tool(arguments, found)
-    steering = [name for name, option in _weighty_options(arguments).items() if option.opaque or _moves(option)]
+    steering = None
     placed = {place for given in arguments.options for place in given.places}
     own_words = arguments.words[: -len(arguments.operands)] if _starts_a_tool(arguments) else arguments.words
     for place, word in enumerate(own_words):
         if word == "--":
             break
         text = word if isinstance(word, str) else word.prefix
+        if not text.startswith("-") or place in placed:
+            continue
+        if steering is None:
+            steering = [name for name, option in _weighty_options(arguments).items() if option.opaque or _moves(option)]
         name = _squashed(text.partition("=")[0]).removeprefix("config.")
-        is_unplaced_option = text.startswith("-") and place not in placed and len(name) > 2
-        if is_unplaced_option and any(known.startswith(name) for known in steering):
+        if len(name) > 2 and any(known.startswith(name) for known in steering):
             found.opaque(f"is given {excerpt(text)}, which can change what it runs", text)
     script_or_tool(arguments, found)
 
@@ -172,7 +177,7 @@ def _weighty_options(arguments: Arguments) -> dict[str, Option]:
     return {
         _squashed(spelling): option
         for spelling, option in arguments.spec.options.items()
-        if len(spelling) > 2 and (option.opaque or option.danger or set(option.roles) - {Role.TEXT})
+        if option.acts and len(spelling) > 2 and (option.opaque or option.danger or set(option.roles) - {Role.TEXT})
     }
 
 
