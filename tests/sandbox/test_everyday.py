@@ -5,6 +5,8 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +78,43 @@ def test_a_container_is_chosen_by_the_policy(trusted, variables_for, runner):
     done = trusted.gatepost("exec", "sh build.sh", stdin="piped\n", environment=environment)
     assert (done.stdout, CANARY in done.stderr) == ("# Demo\n", False)
     assert (trusted.project / "made").read_text() == "piped\n"
+
+
+@pytest.fixture
+def scratch():
+    with tempfile.TemporaryDirectory() as folder:
+        (build := Path(folder).resolve() / "build").mkdir()
+        for path in (build / "old", build.parent / "note", build.parent / "unnamed"):
+            path.write_text("x")
+        yield build.parent
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        ("rm {0}/note", "build build/old unnamed"),
+        ("rm -r {0}/build", "note unnamed"),
+        ("mv {0}/note {0}/renamed", "build build/old renamed unnamed"),
+        ("rm -rf {0}/build && mkdir {0}/build && touch {0}/build/new", "build build/new note unnamed"),
+        ("test -f README.md || rm -r {0}/build {0}/note", "build build/old note unnamed"),
+    ],
+)
+def test_temporary_files_can_be_removed_and_moved(trusted, scratch, command, left):
+    done = confined(trusted, command.format(scratch), TMPDIR=str(scratch))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert sorted(str(path.relative_to(scratch)) for path in scratch.rglob("*")) == left.split()
+
+
+def test_a_file_that_was_to_be_removed_is_put_back_if_gatepost_is_killed(trusted, scratch, eventually):
+    require("bwrap")
+    command = f"touch begun; sleep 600; rm {scratch}/note"
+    arguments = [sys.executable, "-m", "gatepost", "exec", "--runner", "bwrap", "--yes", command]
+    with subprocess.Popen(
+        arguments, cwd=trusted.project, env=trusted.environment | {"TMPDIR": str(scratch)}
+    ) as process:
+        try:
+            eventually((trusted.project / "begun").exists)
+        finally:
+            process.kill()
+    eventually(lambda: sorted(os.listdir(scratch)) == ["build", "note", "unnamed"])
+    assert (scratch / "note").read_text() == "x"

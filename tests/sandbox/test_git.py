@@ -127,6 +127,18 @@ def test_an_ordinary_new_repository_is_left_alone(bwrap):
     assert bwrap.git("log", "--format=%s", cwd=bwrap.project / "tree") == "First\n"
 
 
+def test_a_new_worktree_keeps_the_projects_own_settings_and_no_others(bwrap):
+    names = (".gatepost/policy.toml", ".mcp.json", "packages/web/.vscode/settings.json")
+    bwrap.write(dict.fromkeys(names, "own"))
+    bwrap.git("add", *names)
+    bwrap.git("commit", "-qm", "Settings")
+    assert bwrap.run("git worktree add -q --detach tree")[::4] == (0, "")
+    assert bwrap.git("status", "--short", cwd=bwrap.project / "tree") == ""
+    script = "git worktree add -q --detach other && echo x > other/.mcp.json && touch other/.gatepost/policy.local.toml"
+    notes = bwrap.run(script).notes
+    assert ("other/.mcp.json" in notes, "other/.gatepost" in notes, ".vscode" in notes) == (True, True, False)
+
+
 def test_a_project_becomes_a_repository_only_if_the_call_may_do_that(bwrap):
     bwrap.project = bwrap.top / "outside"
     assert bwrap.run("git init -q").status != 0

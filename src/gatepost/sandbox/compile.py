@@ -128,6 +128,7 @@ class Compiler:
             repository,
             tuple(filter(os.path.exists, readable)),
             deliveries=tuple(deliveries),
+            removable=tuple(path for path in writable if path in rights.deletes and within(setup.on_demand)(path)),
             permits=self._permits(rights.hosts),
             private_hosts=setup.private_hosts,
             loopback_ports=setup.loopback_ports,

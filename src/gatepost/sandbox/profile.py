@@ -48,6 +48,7 @@ class Confinement(NamedTuple):
     caches: tuple[str, ...] = ()  # Readable, and writes go to a private layer.
     stores: tuple[str, ...] = ()  # Caches that are better read-only than empty, where there are no layers.
     deliveries: tuple[str, ...] = ()  # Absent paths outside the writable folders that the command may create.
+    removable: tuple[str, ...] = ()  # Writable paths in a temporary folder that the command may delete or move.
     masked: tuple[str, ...] = ()
     read_only: tuple[str, ...] = ()
     unplantable: tuple[Unplantable, ...] = ()

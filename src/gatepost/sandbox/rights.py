@@ -19,6 +19,7 @@ class CallRights(NamedTuple):
     reads: Collection[str] = ()  # Each shows that one path, even if it is masked or outside.
     writes: Collection[str] = ()  # Each opens that one path.
     trees: Collection[str] = ()  # Each opens a folder with all that is protected in it, as `rm -r` needs.
+    deletes: Collection[str] = ()  # Those of the writes that remove the path itself.
     mentions: Collection[str] = ()  # Each is brought in if it is in a root, such as /tmp, and not protected.
     lists: Collection[str] = ()  # These show nothing more: a mount cannot give names and withhold content.
     hosts: Collection[str] = ()
@@ -48,6 +49,7 @@ def rights_of(effects: Sequence[Resolved]) -> CallRights:
         reads={path for path, access in named if access.action is Action.READ},
         writes={path for path, access in (*named, *found) if access.action in (Action.WRITE, Action.DELETE)},
         trees={path for path, it in named if searched_all and it.action is Action.DELETE and it.tree == Tree()},
+        deletes={path for path, access in named if access.action is Action.DELETE},
         mentions={path for word in words if isinstance(word, str) and is_absolute(path := word.rpartition("=")[2])},
         lists={path for path, access in named if access.action is Action.LIST},
         hosts={it.host for it in effects if isinstance(it, Connect) and it.host and it.reach is Reach.PUBLIC},

@@ -20,7 +20,7 @@ from gatepost.sandbox.runners.host import Host
 from gatepost.sandbox.runners.launch import Request, Runner
 from gatepost.sandbox.runners.wsl import Wsl, linux_path
 from gatepost.sandbox.shell_text import shell_arguments
-from gatepost.sandbox.traces import index, janitor, placeholders
+from gatepost.sandbox.traces import deliveries, index, janitor, placeholders
 from gatepost.sandbox.traces.placeholders import Held
 from gatepost.sandbox.traces.sweep import Swept
 from gatepost.sandbox.tree import Tree
@@ -105,19 +105,22 @@ def _attempt(
     words = [*runner.shell, *shell_arguments(command.text, reports_folder=reports_folder, needed=needed)]
     swept: list[Swept] = []
     held: list[Held] = []
+    due: list[deliveries.Delivery] = []
     # The janitor is dismissed last, so that a kill during the clearing up leaves nothing either.
     with contextlib.ExitStack() as watch, contextlib.ExitStack() as resources:
         try:
             stage = real(tempfile.mkdtemp(prefix="gatepost-"))
-            traces = janitor.Traces(stage, held, confinement.tracked_masks, confinement.watch)
+            traces = janitor.Traces(stage, held, confinement.tracked_masks, confinement.watch, due)
             resources.callback(lambda: swept.extend(janitor.clear(traces, tree)))
             # The stage lies in a writable folder if TMPDIR does.
             confinement = _with_placeholders(confinement._replace(masked=(*confinement.masked, stage)), held)
             launch = runner.prepare(Request(words, cwd, confinement, stage, resources))
+            due += launch.deliveries
             if runner.isolates:
                 watch.enter_context(janitor.standing_by(traces, launch.removal, runner.environment))
             for masks in confinement.tracked_masks:
                 index.mark(masks)
+            deliveries.borrow(due)
         except (OSError, GatepostError) as error:
             raise _NotStartedError(str(error)) from error
         try:

@@ -15,6 +15,7 @@ from gatepost.sandbox.mounts import Kind, Mount
 from gatepost.sandbox.profile import Confinement, Gap, RunnerError
 from gatepost.sandbox.runners.host import kill_group, signal_group
 from gatepost.sandbox.runners.launch import ANNOUNCE_AND_RUN, Launch, Request, find_program
+from gatepost.sandbox.traces import deliveries
 
 # Root keeps its capabilities by default, and could unmount a mask. Without a session of its own, a command could type
 # into the user's terminal.
@@ -74,8 +75,11 @@ class Bubblewrap:
             confinement = confinement._replace(readable=(*confinement.readable, doorway.python_prefix))
         for name, text in confinement.home_files.items():
             steps.append(("--file", passed(_in_memory(text)), f"{confinement.home}/{name}"))
+        borrowed = _borrowable(confinement, request.stage)
+        planned = deliveries.arrange(confinement.deliveries, borrowed, request.stage)
+        confinement = confinement._replace(writable=tuple(it for it in confinement.writable if it not in borrowed))
         steps += self._layout(confinement, request.stage, passed)
-        steps += _deliveries(request)
+        steps += dict.fromkeys(("--bind", paths.parent(each.staged), paths.parent(each.path)) for each in planned)
 
         # Bubblewrap can exit a moment before the last process inside, whose end closes this pipe.
         ended, lifeline = os.pipe()
@@ -83,7 +87,7 @@ class Bubblewrap:
         locks = ("--unshare-user", "--disable-userns") if features.locks_namespaces else ()
         arguments = [str(self._program), *ISOLATION, *locks, "--sync-fd", passed(lifeline), *PRIVATE_FOLDERS]
         arguments += [*in_order(steps), "--chdir", request.cwd, "--", "/bin/sh", "-c", script, "sh", *request.command]
-        return Launch(arguments, environment, _signal, kill_group, "/", descriptors, refused_hosts=refused_hosts)
+        return Launch(arguments, environment, _signal, kill_group, "/", descriptors, (), refused_hosts, planned)
 
     def _layout(self, confinement: Confinement, stage: str, passed: Callable[[int], str]) -> list[Step]:
         features = self.features
@@ -190,23 +194,16 @@ def _signal(process: int, number: int) -> None:
         signal_group(child.pid, number)
 
 
-def _deliveries(request: Request) -> list[Step]:
-    """An absent path cannot be mounted, so the command creates it in a stand-in for its folder."""
-    steps: list[Step] = []
-    for number, folder in enumerate({paths.parent(path) for path in request.confinement.deliveries}):
-        os.mkdir(stand_in := f"{request.stage}/delivery-{number}")
-        steps.append(("--bind", stand_in, folder))
-        for path in request.confinement.deliveries:
-            if paths.parent(path) == folder:
-                request.resources.callback(_deliver, f"{stand_in}/{paths.base_name(path)}", path)
-    return steps
-
-
-def _deliver(made: str, path: str) -> None:
-    import shutil
-
-    if os.path.lexists(made) and not os.path.islink(made) and not os.path.lexists(path):
-        shutil.move(made, path)
+def _borrowable(confinement: Confinement, stage: str) -> list[str]:
+    """The removable paths that have no other mount in them or around them."""
+    protected = (*confinement.masked, *confinement.read_only, *(entry.path for entry in confinement.unplantable))
+    mounted = (*protected, *confinement.substitutes, *confinement.readable, *knowledge().system)
+    return [
+        path
+        for path in confinement.removable
+        if deliveries.can_borrow(path, stage)
+        and not any(paths.is_inside(path, other) or paths.is_inside(other, path) for other in mounted)
+    ]
 
 
 def _opened_without_links(path: str) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from gatepost.model.lean import NamedTuple, Protocol
 from gatepost.sandbox.profile import Confinement, Gap
+from gatepost.sandbox.traces.deliveries import Delivery
 
 # The last step inside the sandbox writes this to stderr. Whatever came before is the runner's own, and if it never
 # comes the command has not run. An exit status could not tell these apart, since a command may exit with any.
@@ -33,6 +34,7 @@ class Launch(NamedTuple):
     descriptors: Sequence[int] = ()
     removal: Sequence[str] = ()  # What must be run if Gatepost dies first.
     refused_hosts: Callable[[], Sequence[str]] = tuple
+    deliveries: Sequence[Delivery] = ()
 
 
 class Runner(Protocol):

@@ -18,6 +18,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from gatepost.model.lean import NamedTuple
 from gatepost.sandbox.profile import TrackedMasks
 from gatepost.sandbox.traces import index
+from gatepost.sandbox.traces.deliveries import Delivery, deliver
 from gatepost.sandbox.traces.placeholders import Held, close_all, release
 from gatepost.sandbox.traces.sweep import Swept, Watch, sweep
 from gatepost.sandbox.tree import Tree
@@ -34,12 +35,14 @@ class Traces(NamedTuple):
     held: Sequence[Held]
     tracked_masks: Sequence[TrackedMasks]
     watch: Watch | None
+    deliveries: Sequence[Delivery]
 
 
 def clear(traces: Traces, tree: Tree) -> list[Swept]:
     """Call this once no process of the command is left."""
     ledgers = {index.ledger_of(masks): masks for masks in traces.tracked_masks}
-    with contextlib.ExitStack() as steps:  # Each step is taken even if another fails.
+    swept: list[Swept] = []
+    with contextlib.ExitStack() as steps:  # From last to first. Each step is taken even if another fails.
         steps.callback(shutil.rmtree, traces.stage, ignore_errors=True)
         steps.callback(close_all, traces.held)
         for held in traces.held:
@@ -47,7 +50,10 @@ def clear(traces: Traces, tree: Tree) -> list[Swept]:
                 steps.callback(release, held, functools.partial(index.unmark, ledgers[held.path]))
             else:
                 steps.callback(release, held)
-        return sweep(traces.watch, tree) if traces.watch else []
+        steps.callback(lambda: swept.extend(sweep(traces.watch, tree) if traces.watch else ()))
+        for delivery in traces.deliveries:
+            steps.callback(deliver, delivery)
+    return swept
 
 
 @contextlib.contextmanager
@@ -91,9 +97,10 @@ def _waiting_shell(record: int, held: Sequence[Held], environment: Mapping[str, 
 
 def take_over(record: str) -> None:
     with open(int(record), encoding="ascii") as file:
-        stage, held, tracked_masks, watch, removal = json.load(file)
+        stage, held, tracked_masks, watch, deliveries, removal = json.load(file)
     if removal:
         subprocess.run(removal, check=False, timeout=_REMOVAL_SECONDS)
     time.sleep(_DYING_SECONDS)
     masks = [TrackedMasks(*fields) for fields in tracked_masks]
-    clear(Traces(stage, [Held(*fields) for fields in held], masks, watch and Watch(*watch)), Tree())
+    due = [Delivery(*fields) for fields in deliveries]
+    clear(Traces(stage, [Held(*fields) for fields in held], masks, watch and Watch(*watch), due), Tree())

@@ -42,7 +42,8 @@ def sweep(watch: Watch, tree: Tree) -> list[Swept]:
             continue
         with opened_up(paths.parent(path)):
             is_excused = is_placeholder(path) or (paths.parent(path) not in watch.ajar and _is_harmless(path, listings))
-            if os.path.lexists(path) and not is_excused:
+            copied = (_is_copy(path, each, listings) for each in _originals(path, watch) if each in accepted)
+            if os.path.lexists(path) and not is_excused and not any(copied):
                 swept.append(_set_aside(path))
     return swept
 
@@ -74,6 +75,23 @@ def _is_harmless(path: str, listings: Mapping[str, Listing]) -> bool:
         target = listings.get(os.path.realpath(paths.join(paths.parent(path), named)))
         return named.isprintable() and target is not None and target.is_git_folder
     return False
+
+
+def _originals(path: str, watch: Watch) -> Iterator[str]:
+    """Where the same file would lie in each writable folder, if this one is in a linked worktree."""
+    top = paths.parent(path)
+    while top not in watch.roots and top != paths.parent(top):
+        if os.path.isfile(f"{top}/.git"):
+            yield from (root + path[len(top) :] for root in watch.roots)
+        top = paths.parent(top)
+
+
+def _is_copy(path: str, original: str, listings: Mapping[str, Listing]) -> bool:
+    """A new worktree brings the project's own settings along, which can do nothing that they could not before."""
+    if (listing := listings.get(path)) is None:
+        return (text := _text(path)) is not None and text == _text(original)
+    entries = (*listing.folders, *listing.files, *listing.links, *listing.channels)
+    return not listing.is_closed and all(_is_copy(it, original + it[len(path) :], listings) for it in entries)
 
 
 def _holds_only_harmless_settings(text: str) -> bool:
