@@ -1,5 +1,7 @@
 """The table of commands. Only the one that is called is imported."""
 
+import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -77,12 +79,30 @@ def build_app(called: str = "") -> typer.Typer:
     return app
 
 
+def _make_streams_safe() -> None:
+    """A stream that the caller has closed counts as empty, and a character that one cannot carry is escaped."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (kept until the process ends)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _explained(error: OSError) -> str:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return "The working folder has been deleted. Change to one that exists."
+    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+
+
 def run() -> None:
+    _make_streams_safe()
     try:
         build_app("".join(sys.argv[1:2]))(prog_name="gatepost")
     except GatepostError as error:
         say(("error: ", "red"), str(error), error=True)
         sys.exit(WRONG_USAGE)
     except OSError as error:
-        say(("error: ", "red"), f"{error.filename or 'a file'}: {error.strerror}.", error=True)
+        say(("error: ", "red"), _explained(error), error=True)
         sys.exit(WRONG_USAGE)

@@ -20,7 +20,7 @@ from gatepost.guard.trusting import TrustQuestions
 from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Verdict
+from gatepost.model.grades import Grade, Verdict
 from gatepost.store.overrides import Overrides
 from gatepost.store.sessions import Session
 
@@ -49,7 +49,7 @@ def execute(
     checker = Checker(workspace, Session(), "exec")
     decision = _authorized(checker, call, yes=yes)
     if decision.verdict is not Verdict.ALLOW:
-        _fail("refused", decision.reason, running.REFUSED_STATUS)
+        _fail("refused", decision.reason + _way_on(checker, decision), running.REFUSED_STATUS)
     try:
         for warning in checker.engine().policy.warnings:
             warn(warning)
@@ -80,8 +80,7 @@ def _as_text(words: list[str]) -> str:
 
 def _authorized(checker: Checker, call: Call, *, yes: bool) -> Decision:
     """`--yes` answers for one command. It never trusts a folder."""
-    can_ask = not yes and sys.stdin.isatty() and sys.stderr.isatty()
-    asker = Asker(_ask, threading.Lock(), TrustQuestions()) if can_ask else None
+    asker = Asker(_ask, threading.Lock(), TrustQuestions()) if _has_terminal() and not yes else None
     return authorize(checker, call, Terms(can_confine=True), asker, Answer(Choice.ONCE, by="--yes") if yes else None)
 
 
@@ -89,6 +88,18 @@ def _ask(question: Question) -> Answer:
     """The session ends with this command, so an answer for it would be no more than once."""
     choices = tuple(choice for choice in question.choices if choice is not Choice.SESSION)
     return ask_in_terminal(question._replace(choices=choices))
+
+
+def _way_on(checker: Checker, decision: Decision) -> str:
+    """For a command that was refused only because there is no terminal to ask at."""
+    if decision.grade is Grade.DENY or _has_terminal():
+        return ""
+    settings = checker.settings()
+    return "" if settings.unattended or settings.planning else " Run it at a terminal, or add --yes."
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _fail(label: str, message: str, status: int) -> NoReturn:

@@ -1,11 +1,10 @@
 """Output and confirmation, the same for every command. Text from agents and repositories is only ever text."""
 
 import json
+import os
 import sys
 
 import typer
-from rich.console import Console
-from rich.text import Text
 
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import printable
@@ -23,8 +22,15 @@ COLOURS = {
 def say(*parts: str | tuple[str, str], error: bool = False) -> None:
     """One line, of texts and (text, style) pairs."""
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    line = Text.assemble(*((printable(text, keep="\n"), style) for text, style in styled))
-    Console(stderr=error, soft_wrap=True, highlight=False).print(line)
+    styled = [(printable(text, keep="\n"), style) for text, style in styled]
+    stream = sys.stderr if error else sys.stdout
+    if not any(style for _, style in styled) or not (stream.isatty() or "FORCE_COLOR" in os.environ):
+        print("".join(text for text, _ in styled), file=stream, flush=True)
+        return
+    from rich.console import Console  # Slow to import.
+    from rich.text import Text
+
+    Console(file=stream, soft_wrap=True, highlight=False).print(Text.assemble(*styled))
 
 
 def warn(text: str) -> None:

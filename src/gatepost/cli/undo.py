@@ -3,26 +3,26 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from gatepost.cli import timeline
-from gatepost.cli.diffs import GuardedDiffs
 from gatepost.cli.options import AsJson, Project, Yes, open_workspace
 from gatepost.cli.terminal import confirm, say, say_json, warn
 from gatepost.disk.projects import find_project
-from gatepost.guard.checkpoints import limits_of
 from gatepost.model.errors import GatepostError
 from gatepost.model.text import printable
 from gatepost.store.folders import Folders
 from gatepost.undo.history import History
-from gatepost.undo.values import Change, Checkpoint, Limits, Occasion, Plan
+from gatepost.undo.values import Change, Checkpoint, Difference, Limits, Occasion, Plan
 
 _RECENT_MARKS = 10
 _ID = re.compile("[0-9a-fA-F]{4,}")
+
+_Diffs = Callable[[Sequence[Difference]], str]
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and change nothing.")]
 WithDiff = Annotated[bool, typer.Option("--diff", help="Show diffs. Those of secret and hidden files are withheld.")]
@@ -37,6 +37,8 @@ def checkpoint(
 
     Example: gatepost checkpoint "before the upgrade"
     """
+    from gatepost.guard.checkpoints import limits_of
+
     top = _top(project)
     with _working(top, limits_of(open_workspace(folder=top))) as history:
         saved = history.checkpoint(label)
@@ -48,9 +50,11 @@ def checkpoint(
 
 def changes(
     path: Annotated[str | None, typer.Argument(help="Only changes to this file or folder.")] = None,
-    session: Annotated[str | None, typer.Option(help="Only this session's changes.")] = None,
-    author: Annotated[str | None, typer.Option(help="Only this agent's or subagent's changes, or `user`.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many of the newest to show.")] = 50,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Only sessions whose id starts so.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this agent's or subagent's changes, or `user`.")
+    ] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="The latest so many.")] = 50,
     only_checkpoints: Annotated[bool, typer.Option("--checkpoints", help="List checkpoints, not changes.")] = False,
     with_diff: WithDiff = False,
     project: Project = None,
@@ -65,7 +69,7 @@ def changes(
     with _working(_top(project)) as history:
         found = [] if only_checkpoints else _changes(history, path, session, author, limit)
         marks = [mark for mark in history.checkpoints() if mark.session.startswith(session or "")]
-    diff = GuardedDiffs(history) if with_diff else None
+    diff = _diffs(history) if with_diff else None
     if only_checkpoints:
         events: list[Change | Checkpoint] = [*marks]
     elif path or author or as_json:
@@ -92,7 +96,9 @@ def undo(
             help="A change, or a file to take its last change back. By default, the agent's last change.",
         ),
     ] = None,
-    file: Annotated[str | None, typer.Option(help="Take back only this file or folder of the change.")] = None,
+    file: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Take back only this file or folder of the change.")
+    ] = None,
     dry_run: DryRun = False,
     with_diff: WithDiff = False,
     yes: Yes = False,
@@ -143,7 +149,7 @@ def _restore(history: History, plan: Plan, *, dry_run: bool, with_diff: bool, ye
     """With --json the words go to standard error, so that a person who is asked still sees the plan."""
     _say(timeline.plan_lines(plan), err=as_json)
     if with_diff and not plan.conflicts:
-        typer.echo(GuardedDiffs(history)(plan.steps), err=as_json)
+        typer.echo(_diffs(history)(plan.steps), err=as_json)
     saved = None
     refusal = _why_impossible(plan)
     if not (refusal or dry_run or confirm(f"Do this in {history.project}?", yes=yes or not plan.steps)):
@@ -179,7 +185,13 @@ def _changes(history: History, path: str | None, session: str | None, author: st
         return recorded
 
 
-def _event_json(event: Change | Checkpoint, diff: GuardedDiffs | None) -> dict[str, object]:
+def _diffs(history: History) -> _Diffs:
+    from gatepost.cli.diffs import GuardedDiffs  # Only diffs need the policy, which is slow to import.
+
+    return GuardedDiffs(history)
+
+
+def _event_json(event: Change | Checkpoint, diff: _Diffs | None) -> dict[str, object]:
     if isinstance(event, Checkpoint):
         return timeline.checkpoint_json(event)
     return timeline.change_json(event) | ({"diff": diff(event.differences)} if diff else {})
