@@ -1,6 +1,8 @@
 """What ten times the rules, command length, tree size and log size cost. Exits 1 past a target."""
 
 import os
+import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,15 +18,25 @@ COMMANDS = [
     "rm -rf build",
     "tool7 go now",
 ]
+ROUNDS = 15
 
 
-def best_seconds(work, rounds=9):
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def processor_seconds():
+    """By the wall clock a busy machine slows long work more than short work, which fits into one turn on a core."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def seconds(work):
+    start = processor_seconds()
+    work()
+    return processor_seconds() - start
+
+
+def ratio(small, large):
+    """They take turns, so that a slow moment slows both."""
+    pairs = [(seconds(small), seconds(large)) for _ in range(ROUNDS)]
+    return statistics.median(of_large / of_small for of_small, of_large in pairs)
 
 
 def open_guard(home, policy=""):
@@ -44,12 +56,12 @@ def rules(home, size):
     ]
     texts = [kinds[number % len(kinds)].format(number) for number in range(size)]
     guard = open_guard(home, f"allow = {texts[0::3]}\nask = {texts[1::3]}\ndeny = {texts[2::3]}\n")
-    return best_seconds(lambda: [guard.check(Call.shell(command)) for command in COMMANDS * 40])
+    return lambda: [guard.check(Call.shell(command)) for command in COMMANDS * 40]
 
 
 def command_length(home, size):
     guard, call = open_guard(home), Call.shell("; ".join(f"grep -n word{n} src/file{n}.py | head" for n in range(size)))
-    return best_seconds(lambda: guard.check(call))
+    return lambda: guard.check(call)
 
 
 def tree_size(home, size):
@@ -58,7 +70,7 @@ def tree_size(home, size):
         (folder := home / f"project/src/part{number // 20}").mkdir(exist_ok=True)
         (folder / f"file{number}.py").touch()
     assert guard.check(Call.shell("grep -r TODO .")).verdict == "allow"
-    return best_seconds(lambda: guard.check(Call.shell("grep -r TODO .")))
+    return lambda: guard.check(Call.shell("grep -r TODO ."))
 
 
 def filled_log(home, size):
@@ -71,14 +83,14 @@ def filled_log(home, size):
 
 def log_append(home, size):
     guard = filled_log(home, size)
-    return best_seconds(lambda: [guard.authorize(Call.shell("ls")) for _ in range(20)])
+    return lambda: [guard.authorize(Call.shell("ls")) for _ in range(20)]
 
 
 def log_search(home, size):
     filled_log(home, size)
     argv = [sys.executable, "-m", "gatepost", "log", "--verdict", "deny"]
     options = {"cwd": home / "project", "env": {"HOME": str(home)}, "check": True, "capture_output": True}
-    return best_seconds(lambda: subprocess.run(argv, **options), rounds=3)
+    return lambda: subprocess.run(argv, **options)
 
 
 def main():
@@ -90,11 +102,11 @@ def main():
         (log_append, 2000, 10),
         (log_search, 2000, 10),
     ]
-    for measure, size, most in sizes:
+    for prepare, size, most in sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            small, large = (measure(Path(scratch, str(each)), each) for each in (size, 10 * size))
-        print(f"{measure.__name__:<16}{size:>6} to {10 * size:<7}{large / small:6.2f} times (at most {most})")
-        missed |= large / small > most
+            times = ratio(*(prepare(Path(scratch, str(each)), each) for each in (size, 10 * size)))
+        print(f"{prepare.__name__:<16}{size:>6} to {10 * size:<7}{times:6.2f} times (at most {most})")
+        missed |= times > most
     return missed
 
 
