@@ -10,9 +10,12 @@ from gatepost.model.words import Unknown, Word, shown
 
 PATHS_IN_CODE = 500
 
-_QUOTED_TOKEN = r"""(?<=["'`<])[\w./~@+-]++(?=\\?["'`])"""
+_QUOTED_TOKEN = r"""(?:(?<=["'`<])|(?<=\})(?=/))[\w./~@+-]++(?=\*?\\?["'`])"""
 _QUOTED_TEXT = r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`"""
 _PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]++"""
+_PATH_IN_COMMAND = r"""(?<=[\s<=@])\w[\w@+-]*+[./][\w./@+-]++"""
+_STARTS_A_COMMAND = r"\b(?:system|[pP]open|exec|execSync|shell_exec|getoutput)\b ?\(|\bshell ?= ?True"
+_FINDS_THE_HOME = r"\b(?:home|homedir|HOME|USERPROFILE|expanduser)\b"
 
 _GAP = r"""[\s\0"'`,\[\]\\]{1,80}+"""
 _GATEPOST = r"gatepost(?:\.exe|\.__main__|\.cli|(?:@|==)[\w.]{1,20})?"
@@ -80,16 +83,25 @@ def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
     if found.nature is not Nature.UNKNOWN or not found.note:
         found.nature = Nature.INLINE
     note_governing([code], found)
-    tokens = dict.fromkeys(token for token in re.findall(_QUOTED_TOKEN, code) if _looks_like_a_path(token))
-    for text in re.findall(_QUOTED_TEXT, code):
-        if " " in text and ("." in text or "/" in text):
-            tokens.update(dict.fromkeys(re.findall(_PATH_IN_TEXT, text)))
+    tokens = _paths_in_code(code)
     if len(tokens) > PATHS_IN_CODE:
         found.opaque(f"runs code that names more than {PATHS_IN_CODE} paths", over_limit=True)
-    for token in list(tokens)[:PATHS_IN_CODE]:
+    for token in tokens[:PATHS_IN_CODE]:
         path = found.view.home + token[1:] if token.startswith("~/") else token
         if len(path) <= limits.PATH_LENGTH and found.path(path):
             found.access(Action.READ, path, basis=Basis.CODE)
+
+
+def _paths_in_code(code: str) -> list[str]:
+    """Prose has many words with a dot or a slash, so a bare one counts only in code that can start a command."""
+    tokens = [token for token in re.findall(_QUOTED_TOKEN, code) if _looks_like_a_path(token)]
+    in_text = f"{_PATH_IN_TEXT}|{_PATH_IN_COMMAND}" if re.search(_STARTS_A_COMMAND, code) else _PATH_IN_TEXT
+    for text in re.findall(_QUOTED_TEXT, code):
+        if " " in text and ("." in text or "/" in text):
+            tokens += re.findall(in_text, text)
+    if re.search(_FINDS_THE_HOME, code):
+        tokens += [f"~/{token.removeprefix('/')}" for token in tokens if re.match(r"/?\.\w", token)]
+    return list(dict.fromkeys(tokens))
 
 
 def _looks_like_a_path(token: str) -> bool:
