@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from gatepost.lowering.programs.findings import Findings
 from gatepost.model import limits
 from gatepost.model.effects import Action, Basis, Nature, Tag
+from gatepost.model.text import excerpt
+from gatepost.model.variables import looks_secret
 from gatepost.model.words import Unknown, Word, shown
 
 PATHS_IN_CODE = 500
@@ -15,6 +17,13 @@ _QUOTED_TEXT = r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`"""
 _PATH_IN_TEXT = r"""(?<=[\s"'`<=@])(?:~/|\.{0,2}/|\.(?=\w))[\w./@+-]++"""
 _PATH_IN_COMMAND = r"""(?<=[\s<=@])\w[\w@+-]*+[./][\w./@+-]++"""
 _STARTS_A_COMMAND = r"\b(?:system|[pP]open|exec|execSync|shell_exec|getoutput)\b ?\(|\bshell ?= ?True"
+_NAMED_VARIABLE = (
+    r"""\b(?:environ|getenv|env|ENV)(?:\.get)?(?:\.|[\[({]\\?["']?)([A-Z][A-Z0-9_]*+)\b(?!["']?\]? ?=[^=])"""
+)
+_ALL_VARIABLES = (
+    r"(?:^|\b(?:p?print|log|dumps|stringify|entries|values)\((?:dict\()?)(?:os\.environ|process\.env)(?:$|[),])"
+    r"|\bos\.environ\.(?:items|values)\("
+)
 _FINDS_THE_HOME = r"\b(?:home|homedir|HOME|USERPROFILE|expanduser)\b"
 
 _GAP = r"""[\s\0"'`,\[\]\\]{1,80}+"""
@@ -83,6 +92,7 @@ def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
     if found.nature is not Nature.UNKNOWN or not found.note:
         found.nature = Nature.INLINE
     note_governing([code], found)
+    _note_environment(code, found)
     tokens = _paths_in_code(code)
     if len(tokens) > PATHS_IN_CODE:
         found.opaque(f"runs code that names more than {PATHS_IN_CODE} paths", over_limit=True)
@@ -90,6 +100,13 @@ def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
         path = found.view.home + token[1:] if token.startswith("~/") else token
         if len(path) <= limits.PATH_LENGTH and found.path(path):
             found.access(Action.READ, path, basis=Basis.CODE)
+
+
+def _note_environment(code: str, found: Findings) -> None:
+    if re.search(_ALL_VARIABLES, code):
+        found.hazard(Tag.PRINTS_ENVIRONMENT, None, "reads every variable, and some may hold secrets")
+    elif name := next(filter(looks_secret, re.findall(_NAMED_VARIABLE, code)), None):
+        found.hazard(Tag.PRINTS_ENVIRONMENT, None, f"reads {excerpt(name)}, which looks like a secret")
 
 
 def _paths_in_code(code: str) -> list[str]:

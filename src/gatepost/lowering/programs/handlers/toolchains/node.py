@@ -78,6 +78,8 @@ def yarn(arguments: Arguments, found: Findings) -> None:
 def npm_run(arguments: Arguments, found: Findings) -> None:
     for name in arguments.operands[:1]:
         note_name(name, found)
+        if name == "env":
+            found.hazard(Tag.PRINTS_ENVIRONMENT, "env", "prints every variable, and some may hold secrets")
 
 
 def run(arguments: Arguments, found: Findings) -> None:
