@@ -12,7 +12,7 @@ from gatepost.policy.settings import Settings
 
 _ZONES = {"readable": Zone.READABLE, "memory": Zone.ROOT, "plans": Zone.PLANS}
 _LABELS = (Label.SECRET, Label.GIT, Label.CONTROL, Label.AGENT_CONFIG, Label.OWN)
-_PLANTABLE = (Label.GIT, Label.AGENT_CONFIG, Label.HOOK_SWITCH, Label.OWN, Label.PRIVATE)
+_PLANTABLE = (Label.GIT, Label.CONTROL, Label.AGENT_CONFIG, Label.HOOK_SWITCH, Label.OWN, Label.PRIVATE)
 
 
 class Entry(NamedTuple):
