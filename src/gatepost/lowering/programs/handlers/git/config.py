@@ -74,15 +74,16 @@ def _write(arguments: Arguments, key: Word | None, found: Findings) -> None:
     changes(arguments, found)
     value = arguments.operands[1] if len(arguments.operands) > 1 else None
     is_plain = not arguments.has("--file") and not arguments.unlisted
-    if is_plain and isinstance(key, str) and is_inert(key, value if isinstance(value, str) else None):
-        if value is not None and holds_address(key):
-            note_address(value, found, may_receive=True)
-        return
     files = arguments.values("--file")
     if arguments.has("--global"):
         files.append(f"{found.view.home}/.gitconfig")
     if arguments.has("--system"):
         files.append("/etc/gitconfig")
+    if is_plain and isinstance(key, str) and is_inert(key, value if isinstance(value, str) else None):
+        if value is not None and holds_address(key):
+            note_address(value, found, may_receive=True)
+        if not files:
+            return
     for file in files or [pathspecs.from_top(".git/config", found)]:
         found.access(Action.WRITE, file)
     if arguments.has("--git-dir"):
