@@ -11,6 +11,7 @@ from gatepost.model.variables import looks_secret
 from gatepost.model.words import Unknown, Word, shown
 
 PATHS_IN_CODE = 500
+_MOST_FIELDS = 16
 
 _QUOTED_TOKEN = r"""(?:(?<=["'`<])|(?<=\})(?=/))[\w./~@+-]++(?=\*?\\?["'`])"""
 _QUOTED_TEXT = r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`"""
@@ -75,6 +76,8 @@ def _paths_in_argument(word: str) -> list[str]:
         candidates.append(word.partition("=")[2])
     elif word.startswith("-") and word[2:3] in (".", "/"):
         candidates.append(word[2:])
+    if "," in word and "=" in word:
+        candidates += [field.partition("=")[2] for field in word.split(",")[:_MOST_FIELDS] if "=" in field]
     if "@" not in word and "://" not in word:
         return candidates
     candidates += [candidate[1:] for candidate in candidates if candidate.startswith("@")]
