@@ -9,19 +9,21 @@ from gatepost.disk.places import Places
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Layer, Verdict
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import TYPE_CHECKING, NamedTuple
 from gatepost.model.rule import Rule
-from gatepost.policy.ignore import IgnoreFile, Line
+
+if TYPE_CHECKING:
+    from gatepost.policy.ignore import IgnoreFile, Line
 
 IGNORE_FILES = (".gatepostignore", ".genignore")
 
 
 class Hider(NamedTuple):
     source: str
-    readings: tuple[IgnoreFile, IgnoreFile]
+    readings: "tuple[IgnoreFile, IgnoreFile]"
     """As git reads it, and in any letter case."""
 
-    def rule(self, line: Line) -> Rule:
+    def rule(self, line: "Line") -> Rule:
         return Rule(line.text, Verdict.DENY, Layer.PROJECT, self.source, line.number)
 
 
@@ -70,13 +72,15 @@ class Hiding:
         return self._by_folder[folder]
 
 
-def _first(lines: Sequence[Line]) -> Line | None:
+def _first(lines: "Sequence[Line]") -> "Line | None":
     return next((line for line in lines if not line.reopens), None)
 
 
 @lru_cache(maxsize=64)
 def _hider(content: bytes, source: str) -> Hider:
     """A line that cannot be read is an error, since what it was meant to hide would be open."""
+    from gatepost.policy.ignore import IgnoreFile
+
     if b"\0" in content:
         raise GatepostError(f"{source} is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.")
     lines = content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n").split("\n")

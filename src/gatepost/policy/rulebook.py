@@ -7,10 +7,9 @@ from gatepost.model.grades import Layer
 from gatepost.model.lean import NamedTuple
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.rule import Rule
-from gatepost.policy import command_allows, command_restrictions
+from gatepost.policy import command_allows
 from gatepost.policy.command_index import CommandIndex, CommandRule
 from gatepost.policy.command_patterns import CommandPattern, ScriptPattern, WordPattern
-from gatepost.policy.command_restrictions import Match
 from gatepost.policy.grammar import HostPattern, Pattern, Subject, ToolPattern, is_everything
 from gatepost.policy.path_rules import PathAllows, PathPattern, PathRestrictions, PathRule
 
@@ -121,8 +120,9 @@ class Restrictions(_Rulebook):
             return []
         match effect:
             case Run():
-                found = command_restrictions.matching(self._commands, effect)
-                return [Hit(each.rule, answer is Match.YES) for each, answer in found]
+                from gatepost.policy.command_restrictions import Match, matching
+
+                return [Hit(each.rule, answer is Match.YES) for each, answer in matching(self._commands, effect)]
             case Touch():
                 return self.on_path(effect, subject_of(effect))
             case Connect():
