@@ -157,9 +157,6 @@ def _as_nobody(work):
 
     import psutil  # noqa: F401
 
-    from gatepost.sandbox.knowledge import knowledge
-
-    knowledge()
     receiver, sender = os.pipe()
     if (child := os.fork()) == 0:
         try:

@@ -11,7 +11,7 @@ import typer
 from gatepost.cli.terminal import say
 from gatepost.model.errors import GatepostError
 
-WRONG_USAGE = 2
+_WRONG_USAGE = 2
 
 # For each panel of the help page: command, and the function or group of commands behind it.
 _COMMANDS = {
@@ -102,7 +102,7 @@ def run() -> None:
         build_app("".join(sys.argv[1:2]))(prog_name="gatepost")
     except GatepostError as error:
         say(("error: ", "red"), str(error), error=True)
-        sys.exit(WRONG_USAGE)
+        sys.exit(_WRONG_USAGE)
     except OSError as error:
         say(("error: ", "red"), _explained(error), error=True)
-        sys.exit(WRONG_USAGE)
+        sys.exit(_WRONG_USAGE)

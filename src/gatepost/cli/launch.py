@@ -32,7 +32,7 @@ from gatepost.store.overrides import Overrides
 from gatepost.store.survey import survey
 from gatepost.store.trust import Trust
 
-LIMIT_STATUS = 124
+_LIMIT_STATUS = 124
 
 
 def launch(
@@ -123,4 +123,4 @@ def _status(ending: Ending, settings: Settings) -> int:
         say(f"Stopped at the cost limit: ${ending.spent:.2f} of ${settings.max_cost:.2f}.", error=True)
     else:
         return ending.status
-    return LIMIT_STATUS
+    return _LIMIT_STATUS

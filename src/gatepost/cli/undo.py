@@ -54,7 +54,7 @@ def changes(
     author: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this agent's or subagent's changes, or `user`.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="The latest so many.")] = 50,
+    limit: Annotated[int, typer.Option(min=1, help="The latest so many.")] = 50,
     only_checkpoints: Annotated[bool, typer.Option("--checkpoints", help="List checkpoints, not changes.")] = False,
     with_diff: WithDiff = False,
     project: Project = None,

@@ -6,7 +6,6 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
-from typing import IO, NamedTuple
 
 from gatepost.disk.places import real
 from gatepost.guard import checkpoints
@@ -18,6 +17,7 @@ from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.effects import Invoke, Opaque, Run, Script
 from gatepost.model.errors import GatepostError
+from gatepost.model.lean import TYPE_CHECKING, NamedTuple
 from gatepost.model.limits import MIB
 from gatepost.model.resolved import Resolved
 from gatepost.model.text import excerpt
@@ -25,6 +25,9 @@ from gatepost.sandbox.process import Control, Streams
 from gatepost.sandbox.project import Sandbox
 from gatepost.sandbox.rights import rights_of
 from gatepost.sandbox.run import Command
+
+if TYPE_CHECKING:
+    from typing import IO
 
 REFUSED_STATUS = 126
 RUNNER_FAILED_STATUS = 125
@@ -55,7 +58,7 @@ def run_decided(
     *,
     stdout: Write | None = None,
     stderr: Write | None = None,
-    stdin: int | IO[bytes] | None = subprocess.DEVNULL,
+    stdin: "int | IO[bytes] | None" = subprocess.DEVNULL,
     seconds: float | None = None,
     pass_signals: bool = False,
     is_cancelled: Callable[[], bool] = bool,
@@ -80,7 +83,7 @@ def run_decided(
     return CommandResult(outcome.status, out.text(), err.text(), outcome.folder, outcome.timed_out, notes)
 
 
-def flushing(stream: IO[bytes]) -> Write:
+def flushing(stream: "IO[bytes]") -> Write:
     """For `stdout` or `stderr`: output shows as soon as it comes."""
     return lambda chunk: (stream.write(chunk), stream.flush())
 

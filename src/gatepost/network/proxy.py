@@ -28,7 +28,7 @@ Connector = Callable[[tuple[str, int], float], socket.socket]
 """Opens a connection to an address and port within so many seconds."""
 
 MOST_CLIENTS = 256
-MOST_REFUSED_HOSTS = 100
+_MOST_REFUSED_HOSTS = 100
 _CONNECT_SECONDS = 10
 _REQUEST_SECONDS = 60
 
@@ -163,7 +163,7 @@ class Proxy:
 
     def _record(self, host: str) -> None:
         with self._lock:
-            if excerpt(host) not in self._refused and len(self._refused) < MOST_REFUSED_HOSTS:
+            if excerpt(host) not in self._refused and len(self._refused) < _MOST_REFUSED_HOSTS:
                 self._refused.append(excerpt(host))
 
     @contextmanager

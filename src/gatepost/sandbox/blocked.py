@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from gatepost.model import paths
 from gatepost.model.text import excerpt
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge
 from gatepost.sandbox.mounts import within
 from gatepost.sandbox.process import Ending
 from gatepost.sandbox.profile import Confinement
@@ -26,7 +26,7 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
     found = [_about_swept(entry, confinement.project) for entry in swept]
     if refused_hosts:
         found.append(f"The sandbox refused connections to {_listed(refused_hosts)}: not an allowed domain. {_ASK}")
-    symptoms, lines = knowledge().symptoms, ending.tail.decode("utf-8", "replace").splitlines()
+    lines = ending.tail.decode("utf-8", "replace").splitlines()
 
     def showing(signs: Sequence[str]) -> str:
         return "\n".join(line for line in lines if any(sign in line for sign in signs))
@@ -34,21 +34,21 @@ def notes(confinement: Confinement, ending: Ending, refused_hosts: Sequence[str]
     # Status 0 is no proof: a pipe hides a failure, and `git switch` goes on past a file that it cannot replace. But
     # then a complaint counts only if it names a protected path.
     has_failed, project = ending.status != 0, confinement.project
-    if evidence := showing((*symptoms.write, *symptoms.placeholder)):
-        of_writing = showing(symptoms.write)
+    if evidence := showing((*knowledge.WRITE_SYMPTOMS, *knowledge.PLACEHOLDER_SYMPTOMS)):
+        of_writing = showing(knowledge.WRITE_SYMPTOMS)
         named = _named_in(of_writing, (*confinement.read_only, *confinement.masked, *confinement.substitutes), project)
         named += _named_in(evidence, [entry.path for entry in confinement.unplantable], project)
         if named or (of_writing and has_failed):
             place = _listed(sorted(set(named))) or "a protected path or outside the project"
-            is_gits = any(sign in evidence for sign in symptoms.git)
+            is_gits = any(sign in evidence for sign in knowledge.GIT_SYMPTOMS)
             found.append(f"The sandbox probably blocked a change to {place}. {_FOR_GIT if is_gits else _ASK}")
-    if evidence := showing(symptoms.read):
+    if evidence := showing(knowledge.READ_SYMPTOMS):
         in_home = re.findall(rf"{re.escape(confinement.home)}/[^\s'\":]+", evidence)
         if hidden := _named_in(evidence, confinement.masked, project):
             found.append(f"The sandbox hides {_listed(hidden)}, which probably caused this failure. {_ASK}")
         elif has_failed and _out_of_sight(in_home, confinement):
             found.append(f"The sandbox hides most of the home folder, which may have caused this failure. {_ASK}")
-    if has_failed and showing(symptoms.network) and not refused_hosts:
+    if has_failed and showing(knowledge.NETWORK_SYMPTOMS) and not refused_hosts:
         state = "reaches only the allowed domains, through HTTP_PROXY" if confinement.permits else "has no network"
         found.append(f"The sandbox {state}, which probably caused this failure. {_ASK_FOR_NETWORK}")
     return found
@@ -75,7 +75,7 @@ def _named_in(text: str, protected: Sequence[str], project: str) -> list[str]:
 
 def _out_of_sight(named: Iterable[str], confinement: Confinement) -> list[str]:
     shown = (*confinement.changeable, *confinement.readable, *confinement.caches, *confinement.stores)
-    return list(filterfalse(within([*shown, *knowledge().system, "/dev", "/proc"]), named))
+    return list(filterfalse(within([*shown, *knowledge.SYSTEM, "/dev", "/proc"]), named))
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -8,8 +8,7 @@ from gatepost.disk.git.layout import Layout
 from gatepost.disk.places import real
 from gatepost.model import paths
 from gatepost.model.lean import NamedTuple
-from gatepost.sandbox import git_settings, machine, repositories
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import git_settings, knowledge, machine, repositories
 from gatepost.sandbox.mounts import ancestry, within
 from gatepost.sandbox.profile import Confinement, RunnerError, TrackedMasks, Unplantable
 from gatepost.sandbox.protected_paths import ProtectedPaths
@@ -72,7 +71,7 @@ class Compiler:
         protected.hide(*(path for path, access in anchored.items() if access is Access.HIDDEN))
         protected.fix(*(path for path in found.read_only if path != opened))
         protected.fix(*git.read_only, *filter(anchored.get, anchored))
-        at_top = [f"{setup.project}/{name}" for name in knowledge().unplantable]
+        at_top = [f"{setup.project}/{name}" for name in knowledge.UNPLANTABLE]
         protected.forbid(*(Unplantable(path) for path in at_top if path not in found.git_folders))
         protected.forbid(*git.unplantable, *map(Unplantable, setup.hidden))
         protected.forbid(*map(Unplantable, self._restrictions.unchangeable))
@@ -84,8 +83,8 @@ class Compiler:
         return shown._replace(
             environment=self._environment_for(rights, shown.changeable),
             readable=(*shown.readable, *machine.toolchains(setup.home, setup.environment, shown.changeable)),
-            caches=machine.in_home(setup.home, knowledge().caches),
-            stores=machine.in_home(setup.home, knowledge().stores),
+            caches=machine.in_home(setup.home, knowledge.CACHES),
+            stores=machine.in_home(setup.home, knowledge.STORES),
             masked=tuple(masked),
             read_only=tuple(sorted(protected.read_only)),
             unplantable=tuple(protected.unplantable.values()),
@@ -117,9 +116,9 @@ class Compiler:
             absent = [step for step in ancestry(path) if not os.path.lexists(step)]
             if not absent:
                 writable.append(path)
-            elif not within([*knowledge().system, *readable])(path) and paths.parent(absent[-1]) != "/":
+            elif not within([*knowledge.SYSTEM, *readable])(path) and paths.parent(absent[-1]) != "/":
                 deliveries.append(absent[-1])
-        in_sight = within([setup.project, *repository, *writable, *readable, *knowledge().system])
+        in_sight = within([setup.project, *repository, *writable, *readable, *knowledge.SYSTEM])
         readable += [path for path in rights.reads if self._may_be_shown(path) and not in_sight(path)]
         return Confinement(
             setup.project,
@@ -144,7 +143,7 @@ class Compiler:
     def _is_ordinary(self, path: str) -> bool:
         root = next(root for root in self.setup.on_demand if paths.is_inside(path, root))
         names = paths.names(path[len(root) :].lower())
-        is_loaded = not {*knowledge().unplantable, *knowledge().watched}.isdisjoint(names)
+        is_loaded = not knowledge.LOADED.isdisjoint(names)
         return not is_loaded and self._restrictions.access_in_full(path) is Access.OPEN
 
     def _permits(self, hosts: Collection[str]) -> Callable[[str, int], bool] | None:

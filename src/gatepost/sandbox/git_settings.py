@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gatepost.disk.git import config
 from gatepost.model import paths
-from gatepost.sandbox.knowledge import is_listed, knowledge
+from gatepost.sandbox import knowledge
+from gatepost.sandbox.knowledge import is_listed
 from gatepost.sandbox.profile import RunnerError
 
 Entry = tuple[str, str]  # A key and its value.
@@ -76,11 +77,10 @@ def included_files(file: str, home: str) -> set[str]:
 
 
 def without_credentials(entries: Iterable[Entry]) -> list[Entry]:
-    known = knowledge().git
     return [
         (_cut_credentials(key), _cut_credentials(value))
         for key, value in entries
-        if is_listed(key, known.shown) and key not in known.withheld and not key.endswith(".proxy")
+        if is_listed(key, knowledge.GIT_SHOWN) and key not in knowledge.GIT_WITHHELD and not key.endswith(".proxy")
     ]
 
 

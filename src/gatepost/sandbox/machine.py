@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 from gatepost.disk.places import real
 from gatepost.model import paths
-from gatepost.sandbox.knowledge import is_listed, knowledge
+from gatepost.sandbox import knowledge
+from gatepost.sandbox.knowledge import is_listed
 from gatepost.sandbox.mounts import within
 
 
@@ -19,14 +20,14 @@ def toolchains(home: str, environment: Mapping[str, str], changeable: Collection
 
     Nothing that a command could have written has a say here: a link in .venv could name any folder.
     """
-    found = list(in_home(home, knowledge().toolchains))
+    found = list(in_home(home, knowledge.TOOLCHAINS))
     is_changeable = within(changeable)
     for entry in environment.get("PATH", "").split(os.pathsep):
         folder = paths.collapse(entry)
-        if not entry.startswith("/") or within([*knowledge().system, *found, *changeable])(folder):
+        if not entry.startswith("/") or within([*knowledge.SYSTEM, *found, *changeable])(folder):
             continue
         above = paths.parent(folder)
-        is_toolchain = any(os.path.exists(f"{above}/{mark}") for mark in knowledge().toolchain_marks)
+        is_toolchain = any(os.path.exists(f"{above}/{mark}") for mark in knowledge.TOOLCHAIN_MARKS)
         for choice in (above, folder) if is_toolchain and above != f"{home}/.local" else (folder,):
             holds_too_much = any(paths.is_inside(path, real(choice)) for path in (home, "/tmp", "/run", *changeable))
             if os.path.isdir(choice) and not holds_too_much and not is_changeable(real(choice)):
@@ -36,7 +37,7 @@ def toolchains(home: str, environment: Mapping[str, str], changeable: Collection
 
 
 def system_secrets() -> list[str]:
-    return [path for path in knowledge().system_secrets if os.access(path, os.R_OK)]
+    return [path for path in knowledge.SYSTEM_SECRETS if os.access(path, os.R_OK)]
 
 
 def bound_sockets() -> list[str]:
@@ -54,6 +55,6 @@ def short_environment(environment: Mapping[str, str], passed: Iterable[str], hom
     kept = {
         name: value
         for name, value in environment.items()
-        if is_listed(name, knowledge().variables) or any(fnmatchcase(name.upper(), glob) for glob in globs)
+        if is_listed(name, knowledge.VARIABLES) or any(fnmatchcase(name.upper(), glob) for glob in globs)
     }
     return kept | {"HOME": home, "GIT_CONFIG_NOSYSTEM": "1"}  # Git would stop at the mask on /etc/gitconfig.

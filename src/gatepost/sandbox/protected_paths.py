@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gatepost.disk.places import real
 from gatepost.model import paths
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge
 from gatepost.sandbox.mounts import ancestry, within
 from gatepost.sandbox.profile import Unplantable
 from gatepost.sandbox.rights import CallRights
@@ -94,7 +94,7 @@ class ProtectedPaths:
 
     def watch(self, roots: Sequence[str], found: Findings) -> Watch:
         """`mkdir .claude` may be allowed without a question. That is no leave to put settings in it."""
-        names = {*knowledge().unplantable, *knowledge().watched, "hooks"} - {".git"}
+        names = {*knowledge.LOADED, "hooks"} - {".git"}
         ajar = set()
         for written in self._rights.writes:
             root = next((root for root in roots if paths.is_inside(written, root)), written)

@@ -38,7 +38,7 @@ class PolicyRestrictions:
         fixed = [
             (subject, path)
             for _, subject, pattern in restricting_rules(policy)
-            if isinstance(pattern, PathPattern) and (path := fixed_path(pattern, self._locator.places))
+            if isinstance(pattern, PathPattern) and (path := _fixed_path(pattern, self._locator.places))
         ]
         self.anchored = list(dict.fromkeys(path for _, path in fixed))
         self.unchangeable = [path for subject, path in fixed if subject is Subject.EDIT]
@@ -134,7 +134,7 @@ def restricting_rules(policy: Policy) -> Iterator[tuple[Rule, Subject, Pattern]]
                 yield from ((rule, subject, pattern) for subject, pattern in patterns)
 
 
-def fixed_path(pattern: PathPattern, places: Places) -> str | None:
+def _fixed_path(pattern: PathPattern, places: Places) -> str | None:
     if not pattern.is_fixed:
         return None
     rest = "/".join(Glob(name).prefix for name in pattern.names)

@@ -9,7 +9,7 @@ from gatepost.model.paths import is_absolute
 from gatepost.model.resolved import Resolved, Touch
 from gatepost.model.trees import Tree
 from gatepost.model.words import Word
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge
 from gatepost.sandbox.mounts import within
 
 
@@ -54,8 +54,8 @@ def rights_of(effects: Sequence[Resolved]) -> CallRights:
         lists={path for path, access in named if access.action is Action.LIST},
         hosts={it.host for it in effects if isinstance(it, Connect) and it.host and it.reach is Reach.PUBLIC},
         is_known=all(map(_is_known, effects)),
-        checks_out=not verbs.isdisjoint(knowledge().git.checking_out),
-        configures=not verbs.isdisjoint(knowledge().git.configuring),
+        checks_out=not verbs.isdisjoint(knowledge.GIT_CHECKING_OUT),
+        configures=not verbs.isdisjoint(knowledge.GIT_CONFIGURING),
     )
 
 

@@ -67,14 +67,17 @@ class Surveyor:
         self._restrictions = restrictions
         self._tree = tree
         self._kept: dict[str, _Verdicts] = {}
+        self._plain: dict[str, Listing] = {}  # Open folders in which there was nothing to note.
         self._ignore_files: dict[str, bytes | None] = {}
 
     def survey(self, roots: Sequence[str]) -> Findings:
-        listings = {folder: listing for root in sorted(roots) for folder, listing in self._tree.walk(root)}
+        listings = self._tree.walk(roots)
         found = Findings([], [], [], [], listings)
         restricted: dict[str, Access] = {}  # Every entry that is not open, by its own right or its folder's.
         self._notice_ignore_files(listings)
         for folder, listing in listings.items():
+            if self._plain.get(folder) is listing and folder not in restricted and folder not in roots:
+                continue
             inherited = restricted.get(folder, Access.OPEN)
             if folder in roots and (inherited := self._restrictions.access_in_full(folder)):
                 found.note(folder, inherited)
@@ -87,7 +90,10 @@ class Surveyor:
                 continue
             if listing.is_git_folder:
                 found.git_folders.append(folder)
-            for path, access in self._verdicts(folder, listing, inherited, folder in roots).items():
+            stricter = self._verdicts(folder, listing, inherited, folder in roots)
+            if not (inherited or stricter or listing.loaded or listing.is_git_folder):
+                self._plain[folder] = listing
+            for path, access in stricter.items():
                 found.note(path, access)
                 restricted.update(
                     dict.fromkeys((*listing.folders, *listing.files) if path == folder else [path], access)
@@ -102,6 +108,7 @@ class Surveyor:
         if contents != self._ignore_files:
             self._ignore_files = contents
             self._kept.clear()
+            self._plain.clear()
             self._restrictions.forget()
 
     def _verdicts(self, folder: str, listing: Listing, inherited: Access, is_root: bool) -> Mapping[str, Access]:

@@ -3,17 +3,19 @@
 import os
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from gatepost.disk.hiding import IGNORE_FILES
 from gatepost.model.lean import NamedTuple
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge
 
 # A folder that changes twice within one tick of the disk's clock keeps its time, so a young listing is not reused.
 _FINE_TICK_NS = 30_000_000
 _COARSE_TICK_NS = 2_000_000_000
 _SECOND_NS = 1_000_000_000
 _GIT_CONTROLS = frozenset({"config", "config.worktree", "commondir", "hooks"})
+_LOADED_AMONG_DEPENDENCIES = frozenset({".git"})
+_IGNORE_FILES = frozenset({*IGNORE_FILES, ".gitignore"})
 
 
 class Listing(NamedTuple):
@@ -35,14 +37,15 @@ class Tree:
     def __init__(self) -> None:
         self._kept: dict[str, tuple[int, int, Listing]] = {}
 
-    def walk(self, root: str) -> Iterator[tuple[str, Listing]]:
+    def walk(self, roots: Iterable[str]) -> dict[str, Listing]:
         """Each folder before those inside it. Links are not followed. An unchanged folder gives the same object."""
-        pending = [root]
+        listings: dict[str, Listing] = {}
+        pending = sorted(roots, reverse=True)
         while pending:
-            folder = pending.pop()
-            listing = self._listing(folder)
-            yield folder, listing
-            pending += listing.folders
+            if (folder := pending.pop()) not in listings:
+                listing = listings[folder] = self._listing(folder)
+                pending += listing.folders
+        return listings
 
     def _listing(self, folder: str) -> Listing:
         try:
@@ -65,36 +68,40 @@ class Tree:
 
 def _list(folder: str) -> Listing:
     os.lstat(f"{folder}/.")  # A folder may show its names and still refuse entry.
-    folders, links, channels, files, by_name = [], [], [], {}, {}
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            path = by_name[entry.name.lower()] = f"{folder}/{entry.name}"
-            if entry.is_file(follow_symlinks=False):
-                files[path] = entry.inode()
-            elif entry.is_dir(follow_symlinks=False):
-                folders.append(path)
-            elif entry.is_symlink():
-                links.append(path)
-            else:
-                channels.append(path)
-    known = knowledge()
-    is_installed = any(f"/{name}/" in f"{folder}/" for name in known.dependency_folders)
-    is_git_folder = _is_git_folder(folder, by_name)
-    wanted = {".git"} if is_installed else {*known.unplantable, *known.watched}
-    if is_git_folder:
-        wanted |= _GIT_CONTROLS
-    loaded: tuple[str, ...] = ()
-    if not wanted.isdisjoint(by_name):
-        start = len(folder) + 1
-        loaded = tuple(path for path in (*folders, *files, *links, *channels) if path[start:].lower() in wanted)
-    inodes = frozenset(files.values())
-    ignore_files = tuple(by_name[name] for name in (*IGNORE_FILES, ".gitignore") if name in by_name)
+    with os.scandir(prefix := f"{folder}/") as scan:
+        entries = list(scan)
+    files = {entry.path: entry.inode() for entry in entries if entry.is_file(follow_symlinks=False)}
+    folders, links, channels = [], [], []
+    for entry in entries if len(entries) > len(files) else ():
+        if entry.is_dir(follow_symlinks=False):
+            folders.append(entry.path)
+        elif entry.is_symlink():
+            links.append(entry.path)
+        elif entry.path not in files:
+            channels.append(entry.path)
+    names = {entry.name.lower() for entry in entries}
+
+    def named(wanted: frozenset[str]) -> tuple[str, ...]:
+        return () if wanted.isdisjoint(names) else tuple(it.path for it in entries if it.name.lower() in wanted)
+
+    is_installed = any(f"/{name}/" in prefix for name in knowledge.DEPENDENCY_FOLDERS)
+    is_git_folder = _is_git_folder(folder, names)
+    loadable = _LOADED_AMONG_DEPENDENCIES if is_installed else knowledge.LOADED
+    loaded = named(loadable | _GIT_CONTROLS if is_git_folder else loadable)
     return Listing(
-        tuple(folders), files, inodes, tuple(links), tuple(channels), loaded, ignore_files, is_git_folder, is_installed
+        tuple(folders),
+        files,
+        frozenset(files.values()),
+        tuple(links),
+        tuple(channels),
+        loaded,
+        named(_IGNORE_FILES),
+        is_git_folder,
+        is_installed,
     )
 
 
-def _is_git_folder(folder: str, names: Mapping[str, str]) -> bool:
+def _is_git_folder(folder: str, names: Container[str]) -> bool:
     if "head" in names and ("commondir" in names or ("objects" in names and "refs" in names)):
         return True
     # One command could remove HEAD, to have the next find the settings unguarded.

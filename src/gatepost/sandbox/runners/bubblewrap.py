@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gatepost.model import paths
 from gatepost.model.lean import NamedTuple
-from gatepost.sandbox import mounts
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge, mounts
 from gatepost.sandbox.mounts import Kind, Mount
 from gatepost.sandbox.profile import Confinement, Gap, RunnerError
 from gatepost.sandbox.runners.host import kill_group, signal_group
@@ -91,7 +90,7 @@ class Bubblewrap:
 
     def _layout(self, confinement: Confinement, stage: str, passed: Callable[[int], str]) -> list[Step]:
         features = self.features
-        system = [folder for folder in knowledge().system if os.path.exists(folder)]
+        system = [folder for folder in knowledge.SYSTEM if os.path.exists(folder)]
         links = [folder for folder in system if _is_link_into_usr(folder)]
         readable = [folder for folder in system if folder not in links]
         readable += [path for path in confinement.readable if not mounts.within(readable)(path)]
@@ -197,7 +196,7 @@ def _signal(process: int, number: int) -> None:
 def _borrowable(confinement: Confinement, stage: str) -> list[str]:
     """The removable paths that have no other mount in them or around them."""
     protected = (*confinement.masked, *confinement.read_only, *(entry.path for entry in confinement.unplantable))
-    mounted = (*protected, *confinement.substitutes, *confinement.readable, *knowledge().system)
+    mounted = (*protected, *confinement.substitutes, *confinement.readable, *knowledge.SYSTEM)
     return [
         path
         for path in confinement.removable

@@ -2,7 +2,8 @@
 
 import shlex
 
-from gatepost.sandbox.knowledge import is_listed, knowledge
+from gatepost.sandbox import knowledge
+from gatepost.sandbox.knowledge import is_listed
 from gatepost.sandbox.profile import Confinement, Gap
 from gatepost.sandbox.runners.launch import ANNOUNCE_AND_RUN
 
@@ -12,11 +13,10 @@ OFFLINE = "the network is always off. Run with bwrap on Linux, or list the comma
 
 def guest_variables(confinement: Confinement) -> dict[str, str]:
     """The command's environment without what describes the host, such as its PATH."""
-    known = knowledge()
     return {
         name: value
         for name, value in confinement.environment.items()
-        if is_listed(name, known.portable_variables) or not is_listed(name, known.variables)
+        if is_listed(name, knowledge.PORTABLE_VARIABLES) or not is_listed(name, knowledge.VARIABLES)
     } | {"HOME": GUEST_HOME, "TMPDIR": "/tmp"}
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gatepost.model import paths
-from gatepost.sandbox import mounts
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge, mounts
 from gatepost.sandbox.mounts import Kind, Mount
 from gatepost.sandbox.profile import Confinement, Gap, RunnerError
 from gatepost.sandbox.runners import bubblewrap
@@ -35,7 +34,7 @@ class Wsl:
         confinement = request.confinement
         plan = mounts.plan(confinement, request.stage, confinement.changeable, ())
         binds = [Mount(Kind.WRITABLE, folder, folder) for folder in (*confinement.changeable, *plan.pins)]
-        steps: list[bubblewrap.Step] = [("--ro-bind-try", folder, folder) for folder in knowledge().system]
+        steps: list[bubblewrap.Step] = [("--ro-bind-try", folder, folder) for folder in knowledge.SYSTEM]
         steps.append(bubblewrap.private_home(GUEST_HOME))
         for kind, target, source in (*binds, *plan.covers):
             source = "/dev/null" if kind in (Kind.HIDDEN_FILE, Kind.HIDDEN_FOLDER) else linux_path(source)

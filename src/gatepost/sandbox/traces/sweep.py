@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gatepost.model import paths
 from gatepost.model.lean import NamedTuple
-from gatepost.sandbox.knowledge import knowledge
+from gatepost.sandbox import knowledge
 from gatepost.sandbox.traces.placeholders import is_own, is_placeholder, opened_up
 from gatepost.sandbox.tree import Listing, Tree
 
@@ -35,7 +35,7 @@ class Swept(NamedTuple):
 def sweep(watch: Watch, tree: Tree) -> list[Swept]:
     """Nothing is deleted, since the user may have made the file while the command ran."""
     swept = [_set_aside(path, relink=target) for path, target in watch.links.items() if _target(path) != target]
-    listings = {folder: listing for root in watch.roots for folder, listing in tree.walk(root)}
+    listings = tree.walk(watch.roots)
     accepted = set(watch.accepted)
     for path in _suspects(listings, set(watch.ajar)):
         if path in accepted or any(paths.is_inside(path, folder) for folder in watch.accepted_trees):
@@ -101,7 +101,7 @@ def _holds_only_harmless_settings(text: str) -> bool:
             section = header[1]
             continue
         setting = _SETTING.fullmatch(line)
-        if setting is None or f"{section}.{setting[1].lower()}" not in knowledge().git.harmless:
+        if setting is None or f"{section}.{setting[1].lower()}" not in knowledge.GIT_HARMLESS:
             return False
     return True
 

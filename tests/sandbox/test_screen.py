@@ -1,0 +1,33 @@
+"""The screen may catch too much, but never lets a name through that a pattern matches."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gatepost.model import paths
+from gatepost.policy.patterns import PatternSet, split, step
+from gatepost.sandbox.screen import Screen
+
+NAMES = st.text("aAb. :é", min_size=1, max_size=3)
+PATTERNS = st.lists(st.sampled_from(["a", "A", "b", ".", "*", "?", "[ab]", "/**"]), min_size=1, max_size=3).map("".join)
+
+
+def position_at_top(*patterns):
+    found = PatternSet()
+    for pattern in patterns:
+        found.add(split(pattern), pattern)
+    return found.start()
+
+
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@given(PATTERNS, st.lists(NAMES, min_size=10))
+def test_every_matching_name_is_caught(pattern, names):
+    position = position_at_top(pattern)
+    forms = ((name, form) for name in names for form in (name, name.lower(), paths.fold(name)))
+    matching = {name for name, form in forms if any(node.values for node in step(position, form))}
+    assert matching <= set(Screen(position).catch(names, 0))
+
+
+def test_ordinary_names_pass():
+    screen = Screen(position_at_top("*.pem", ".env*", "makefile"))
+    entries = ["src/main.py", "src/Key.PEM", "src/.env.local", "src/Makefile", "src/README.md"]
+    assert screen.catch(entries, len("src/")) == entries[1:4]
