@@ -164,7 +164,7 @@ class _Walk:
         return bool(by_name or by_file) or not (self._tree.skips_hidden and entry.name[0] == ".")
 
     def _by_name(self, entry: Entry) -> bool | None:
-        if entry.is_folder:
+        if entry.is_folder and not (entry.is_link and self._tree.picks_links):
             return False if any(glob.matches(entry.name) for glob in self._skipped) else None
         return self._by_name_filters(entry.name)
 

@@ -36,6 +36,8 @@ class Tree(NamedTuple):
     tracked_only: bool = False
     """Only files in git's index are opened."""
     follows_links: bool = False
+    picks_links: bool = False
+    """Only the links that the name filters mean are followed: find hands them on, and enters none itself."""
     max_depth: int | None = None
     leave_out_file: str = ""
     """How to tell this program to skip a file, with `{}` for its name: `--exclude={}`."""

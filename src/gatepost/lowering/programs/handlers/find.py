@@ -92,6 +92,7 @@ def _tree(known: _Known, max_depth: int | None, follows_links: bool) -> Tree:
         names=known.names + known.not_names,
         overrides=known.not_under,
         follows_links=follows_links,
+        picks_links=not follows_links,
         max_depth=max_depth,
         leave_out_file="! -name {}",
         leave_out_folder="! -path '*/{}/*'",
