@@ -7,7 +7,7 @@ from gatepost.lowering.inputs import Inputs
 from gatepost.model import limits, paths
 from gatepost.model.effects import Access, Action
 from gatepost.model.errors import GatepostError
-from gatepost.model.trees import Tree, in_any_case
+from gatepost.model.trees import NameFilter, Tree, in_any_case
 
 _EVERYTHING = Tree()
 _NO_IGNORE_FLAGS = (("no_ignore", True), ("respect_git_ignore", False), ("use_default_ignore", False))
@@ -107,6 +107,7 @@ def ripgrep(inputs: Inputs) -> list[Access]:
     """The hosts run ripgrep with hidden files on and `.git` left out."""
     ignores = not any(inputs.values.get(key) is value for key, value in _NO_IGNORE_FLAGS)
     tree = Tree(
+        names=_type_filters(inputs),
         skip_folders=(".git",),
         overrides_from=inputs.cwd,
         ignore_files=(".gitignore", ".ignore", ".rgignore") if ignores else (),
@@ -118,6 +119,15 @@ def ripgrep(inputs: Inputs) -> list[Access]:
         for globs in _filters(inputs)
         for access in inputs.accesses(Action.READ, _searched(inputs), tree._replace(overrides=globs))
     ]
+
+
+def _type_filters(inputs: Inputs) -> tuple[NameFilter, ...]:
+    name = inputs.values.get("type")
+    if inputs.tool != "Grep" or not isinstance(name, str):
+        return ()
+    from gatepost.lowering.programs.handlers.ripgrep import TYPES
+
+    return tuple(NameFilter(glob, True) for glob in TYPES.get(name, "").split())
 
 
 def _filters(inputs: Inputs) -> list[tuple[str, ...]]:
