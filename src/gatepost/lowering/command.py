@@ -39,6 +39,8 @@ class NestedScript(NamedTuple):
     text: Word
     setting: Command
     """The folder, input, environment and wrappers that it runs with. Its words become `$0`, `$1` and so on."""
+    traces: bool = False
+    """The shell prints each command with its words expanded, as after `set -x`."""
 
 
 class Description(NamedTuple):

@@ -208,6 +208,7 @@ class Commands:
             shell.refuse("gives a shell text that is only known when it runs")
         else:
             _inherit(shell, setting)
+            shell.state = shell.state._replace(traces=nested.traces)
             portable = _program_name(starter.words[0]) not in ("bash", "zsh")
             stdin = _OWN_TEXT if nested.text == starter.stdin else scope.stdin
             self.script(nested.text, shell.state, scope._replace(portable=portable, stdin=stdin), starter.span)

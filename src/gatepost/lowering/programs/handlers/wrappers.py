@@ -1,6 +1,6 @@
 """env, sudo, xargs and the shells: finds the command that they start, and what they change about it."""
 
-from gatepost.lowering.command import Feed
+from gatepost.lowering.command import Feed, NestedScript
 from gatepost.lowering.programs.arguments import Arguments, after, may_spill
 from gatepost.lowering.programs.findings import Findings
 from gatepost.lowering.programs.roles import apply_role
@@ -84,3 +84,5 @@ def shell(arguments: Arguments, found: Findings) -> None:
             found.start_script(first, operands[1:])
     else:
         apply_role(Role.SCRIPT_FILE, ["-" if arguments.has("-s") else first], None, found)
+    if arguments.has("-x") or "xtrace" in arguments.values("-o"):
+        found.nested = [each._replace(traces=True) if isinstance(each, NestedScript) else each for each in found.nested]
