@@ -163,6 +163,9 @@ def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, fo
             continue
         for action in place.actions:
             found.access(action, word, tree, follows_link=not place.on_link and action is not Action.DELETE)
+        if place.role is Role.MODIFY and found.ecosystem and found.is_folder(word):
+            # Its own settings pick the files, so only what holds for all of the folder is sure to hold for them.
+            found.access(Action.WRITE, f"{shown(word).rstrip('/')}/*")
         if place.rearranges:
             found.rearrange(word)
         if isinstance(word, Unknown) and place.role is Role.DELETE and _reaches_into_folders(word):
