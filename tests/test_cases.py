@@ -28,3 +28,17 @@ def test_a_reported_fault_is_not_repeated(project, case):
 @pytest.mark.parametrize("group", [*groups(CASES / "shell.toml"), *groups(CASES / "files.toml")])
 def test_other_samples_of_each_kind_hold(project, group):
     assert not (missed := misses(group, project)), missed
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "verdict"),
+    [
+        (".npmrc", "//registry.example.com/:_authToken=stand-in\n", "deny"),
+        (".yarnrc.yml", 'npmAuthToken: "stand-in"\r\n', "deny"),
+        (".npmrc", "//registry.example.com/:_authToken=${NPM_TOKEN}\n", "allow"),
+        (".npmrc", "_authToken=\nsave-exact=true\n", "allow"),
+    ],
+)
+def test_registry_settings_are_secret_when_they_hold_a_token(trusted, name, text, verdict):
+    trusted.write(name, text)
+    assert trusted.check(Call.shell(f"cat {name}")).verdict == verdict
