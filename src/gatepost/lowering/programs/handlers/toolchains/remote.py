@@ -20,7 +20,8 @@ _CLOUD_VERBS = (
     (Tag.PUBLISHES, r"(?:deploy|publish|upload|promote|rollback)(?:-.*)?|up|--prod", "changes what is live"),
     (
         Tag.PRINTS_ENVIRONMENT,
-        r"(?:get|print|export|create)-(?:[\w-]*-)?(?:secret-value|token|password|credentials|access-key)|access|token",
+        r"(?:get|print|export|create)-(?:[\w-]*-)?(?:secret-value|token|password|credentials|access-key)|access|token"
+        r"|aws_secret_access_key|aws_session_token",
         "prints a credential",
     ),
 )
