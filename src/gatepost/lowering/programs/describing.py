@@ -106,6 +106,8 @@ def _spelling(arguments: Arguments, found: Findings) -> Spelling:
     values, flags = list(arguments.operands), arguments.flags
     if arguments.spec.subcommands and values and not arguments.spec.operands:
         verbs += (values.pop(0),)
+    if found.meanings:
+        values = [found.meanings.get(word, word) for word in values]
     for given in arguments.options:
         values += given.values
     if arguments.unlisted or found.flags:

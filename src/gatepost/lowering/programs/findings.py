@@ -33,6 +33,8 @@ class Findings:
         """A handler sets this to the walk that the spec's `recursive` operands make."""
         self.flags: set[str] = set()
         """Spellings that a handler found, beyond those that the spec's options give."""
+        self.meanings: dict[Word, Word] = {}
+        """Operands that a deny may know by a plainer word: to a push, `HEAD:main` is `main`."""
         self.transparent: set[int] = set()
         """The places of the words that `Run.plain` leaves out."""
         self.plain: tuple[Word, ...] = ()

@@ -30,6 +30,8 @@ def push(arguments: Arguments, found: Findings) -> None:
         if isinstance(refspec, Unknown) and not refspec.prefix and not refspec.plain:
             found.hazard(Tag.DESTRUCTIVE, None, f"overwrites a remote branch, if {excerpt(refspec.source)} says so")
         start = refspec.prefix if isinstance(refspec, Unknown) else refspec
+        if isinstance(refspec, str) and (branch := refspec.removeprefix("+").rpartition(":")[2]):
+            found.meanings[refspec] = branch.removeprefix("refs/").removeprefix("heads/")
         if start.startswith("+"):
             found.flags.update(("-f", "--force"))
             found.hazard(Tag.DESTRUCTIVE, shown(refspec), "overwrites the remote's history")
