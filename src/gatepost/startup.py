@@ -6,6 +6,7 @@ import os
 import sys
 from _frozen_importlib import ModuleSpec
 from _frozen_importlib_external import MAGIC_NUMBER
+from io import FileIO
 
 
 def start() -> None:
@@ -34,8 +35,8 @@ class _OwnModules:
             folder, stem = f"{folder}/{stem}", "__init__"
         try:
             source = os.stat(f"{folder}/{stem}.py")
-            with open(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc", "rb", buffering=0) as file:
-                cached = file.read()
+            with FileIO(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc") as file:
+                cached = file.readall()
         except OSError:
             return None
         # PEP 552: the magic number, four bytes of flags, and the source's time and size.

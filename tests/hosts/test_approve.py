@@ -1,5 +1,6 @@
 """`gatepost approve` lets exactly one call through."""
 
+import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 
@@ -45,6 +46,21 @@ def test_for_the_session_is_for_that_session(agent):
     assert [agent.run(command).action for command in (FLAGGED, FLAGGED, f"{FLAGGED} HEAD~1")] == [None, None, "deny"]
     agent.session = "session-2"
     assert agent.run(FLAGGED).action == "deny"
+
+
+@only("vibe")
+def test_a_code_lapses_after_a_day(agent):
+    code = agent.run(FLAGGED).code
+    os.utime(agent.world.state / "tickets" / code, (0, 0))
+    assert approve(agent, code).returncode == 2
+
+
+@only("vibe")
+def test_an_approval_is_for_every_argument_of_an_mcp_call(agent):
+    agent.flags = ["--strict"]
+    approve(agent, agent.call("mcp_tracker.file", {"description": "one"}).code, "--session")
+    assert agent.call("mcp_tracker.file", {"description": "one"}).action is None
+    assert agent.call("mcp_tracker.file", {"description": "two"}).action == "deny"
 
 
 @only("codex")

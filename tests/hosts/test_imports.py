@@ -13,9 +13,7 @@ from gatepost.hosts.rewriting import PROGRAM
 from tests.hosts.agents import only
 
 # With what they import in turn.
-STANDARD_MODULES = (
-    "_blake2, collections.abc, contextlib, encodings.utf_8_sig, enum, fnmatch, gc, importlib, json, os, re, time"
-)
+STANDARD_MODULES = "_blake2, collections.abc, encodings.utf_8_sig, enum, fnmatch, gc, json, os, re, time"
 NEVER = ("cli", "server", "adapters", "importers", "sandbox", "network", "undo", "hosts.wiring", "guard.guard")
 MOST_OWN_MODULES = 150
 

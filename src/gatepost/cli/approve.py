@@ -28,7 +28,8 @@ def approve(
     if session and always:
         raise GatepostError("Give --session or --always, not both.")
     path = tickets.path_of(Folders.find().state, code.strip().lower())
-    if not code.strip().isalnum() or (ticket := tickets.read(path)) is None or not ticket.subject:
+    ticket = tickets.read(path) if code.strip().isalnum() and not tickets.has_lapsed(path) else None
+    if ticket is None or not ticket.subject:
         raise GatepostError(f"No call waits under the code {excerpt(code)}. Have the agent make the call again.")
     choice = Choice.LOCAL if always else Choice.SESSION if session else Choice.ONCE
     say((ticket.subject, "bold"), f"\n{ticket.reason}\nCalled by {ticket.agent} in {ticket.project}")

@@ -5,9 +5,8 @@ from _thread import LockType
 from gatepost.guard import checkpoints
 from gatepost.guard.asking import question_for, settle, unanswered
 from gatepost.guard.checker import Checker, Terms, log_failure
-from gatepost.guard.consent import Answer, Choice, Question, as_answer
+from gatepost.guard.consent import Answer, Ask, Choice, Question, as_answer
 from gatepost.guard.trusting import TrustQuestions
-from gatepost.guard.waiting import Ask
 from gatepost.model.call import Call
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError

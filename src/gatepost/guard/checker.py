@@ -191,8 +191,10 @@ def _completed(decision: Decision, engine: Engine) -> Decision:
 
 
 def call_digest(call: Call) -> str:
-    """The same for two calls that would do the same. A host's description of the call is not part of that."""
-    arguments = {key: value for key, value in call.input.items() if key not in ("description", "justification")}
+    """The same for two calls that would do the same. A host's description of a command is not part of that."""
+    is_command = "command" in call.input and not call.tool.startswith("mcp")
+    ignored = ("description", "justification") if is_command else ()
+    arguments = {key: value for key, value in call.input.items() if key not in ignored}
     return digest(json.dumps([call.tool, call.cwd, arguments], sort_keys=True, default=repr))
 
 

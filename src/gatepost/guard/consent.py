@@ -51,6 +51,8 @@ Reply = Answer | Choice | str | bool
 """A string is a choice's name. True is once, and False is no."""
 
 Prompt = Callable[[Question], Reply | Awaitable[Reply]]
+Ask = Callable[[Question], object]
+"""A prompt that has been made to block until it has its reply."""
 
 
 def as_answer(reply: object) -> Answer:

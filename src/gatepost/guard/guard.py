@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, SupportsFloat, Typ
 from gatepost.guard import checkpoints, extensions, listing, waiting, wrapping
 from gatepost.guard.authorizing import Asker, authorize, pending_question
 from gatepost.guard.checker import Checker, Terms, log_failure
-from gatepost.guard.consent import Prompt, Question, Reply, as_answer
+from gatepost.guard.consent import Ask, Prompt, Question, Reply, as_answer
 from gatepost.guard.results import redacted
 from gatepost.guard.trusting import TrustQuestions
 from gatepost.guard.workspace import Workspace
@@ -130,7 +130,7 @@ class Guard:
     async def _authorize_async(self, call: Call, terms: Terms, answer: Reply | None = None) -> Decision:
         shared, given, loop = self._shared, None if answer is None else as_answer(answer), waiting.running_loop()
 
-        def routine(ask: waiting.Ask | None) -> Decision:
+        def routine(ask: Ask | None) -> Decision:
             return authorize(self._checker, call, terms, Asker(ask, shared.turn, shared.trust) if ask else None, given)
 
         shared.loops.append(loop)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from gatepost.guard.checker import Checker, log_failure
-from gatepost.guard.consent import Choice, Question, as_answer
+from gatepost.guard.consent import Ask, Choice, Question, as_answer
 from gatepost.guard.inventory import inventory
-from gatepost.guard.waiting import Ask
 from gatepost.model import paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item

@@ -9,11 +9,10 @@ from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import TypeVar
 
-from gatepost.guard.consent import Prompt, Question
+from gatepost.guard.consent import Ask, Prompt, Question
 from gatepost.model.errors import GatepostError
 
 Result = TypeVar("Result")
-Ask = Callable[[Question], object]
 _WITHDRAWN = "The call was cancelled."
 
 

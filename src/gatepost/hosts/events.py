@@ -1,12 +1,11 @@
 """What every host's hook payloads come down to, and what Gatepost answers."""
 
 from collections.abc import Mapping
-from enum import Enum
 
 from gatepost.model.call import Call
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
-from gatepost.model.lean import Any, NamedTuple, Protocol
+from gatepost.model.lean import Any, Enum, NamedTuple, Protocol
 
 Payload = Mapping[str, Any]
 MASKED = "The call ran. This is its output, with secrets masked by Gatepost:\n"

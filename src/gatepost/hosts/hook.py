@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from gatepost.disk.projects import find_project
 from gatepost.guard import checkpoints
-from gatepost.guard.checker import Checker
+from gatepost.guard.checker import Checker, log_failure
 from gatepost.guard.workspace import Workspace
 from gatepost.hosts.events import Event, Moment, Outcome
 from gatepost.hosts.gate import CHECKPOINT_SECONDS, Gate
@@ -82,8 +81,10 @@ class Hook:
         if not named and event.session and (root := remembered_root(session, state)):
             return root
         root = named or find_project(event.cwd or ".")
-        with suppress(GatepostError):  # With nowhere to write, each call is judged by the project around it.
+        try:
             remember_root(session, state, root)
+        except GatepostError:
+            log_failure("The session's project was not stored, so each call is judged by the project around it")
         return root
 
     def _fresh_workspace(self, project: str) -> Workspace:

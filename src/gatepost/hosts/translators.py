@@ -1,10 +1,9 @@
 """Finds a host's translator, and gives the reply for a payload that could not be dealt with."""
 
-from importlib import import_module
-
 from gatepost.hosts.events import Event, Moment, Outcome, Translator
 from gatepost.model.errors import GatepostError
 from gatepost.model.grades import Verdict
+from gatepost.model.lean import cast
 from gatepost.model.text import did_you_mean, excerpt, printable
 
 HOSTS = ("claude", "codex", "gemini", "opencode", "vibe")
@@ -15,8 +14,7 @@ FAILURE_MARKS = ("Gatepost could not judge", "Gatepost failed", "Nothing is allo
 def translator_of(host: str) -> Translator:
     if host not in HOSTS:
         raise GatepostError(f"{excerpt(host)} is not a host{did_you_mean(host, HOSTS)}")
-    translator: Translator = import_module(f"gatepost.hosts.{host}")
-    return translator
+    return cast("Translator", __import__(f"gatepost.hosts.{host}", fromlist=["read"]))
 
 
 def failure_reply(translator: Translator, payload: object, error: BaseException) -> object:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from contextlib import suppress
 
 from gatepost.disk.content import read_bytes
@@ -68,6 +69,10 @@ def read(path: str) -> Ticket | None:
         return Ticket(**fields) if fields.pop("version") == VERSION else None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise GatepostError(f"{path} is damaged. Have the agent make the call again.") from error
+
+
+def has_lapsed(path: str) -> bool:
+    return not os.path.exists(path) or time.time() - os.path.getmtime(path) > _KEPT_SECONDS
 
 
 def discard(path: str) -> None:
