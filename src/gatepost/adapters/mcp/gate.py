@@ -12,7 +12,7 @@ from gatepost.adapters.mcp.questions import NeedsRound, Resumed, Rounds, answer_
 from gatepost.guard import checkpoints, waiting
 from gatepost.guard.authorizing import Asker, authorize
 from gatepost.guard.checker import Checker, call_digest
-from gatepost.guard.consent import Answer, Question
+from gatepost.guard.consent import Answer, Ask, Question
 from gatepost.guard.trusting import TrustQuestions
 from gatepost.model.decision import Code, Decision
 from gatepost.model.errors import GatepostError
@@ -83,7 +83,7 @@ class Gate:
         async def ask_at_once(question: Question) -> Answer:
             return answer_in(await exchange.elicit(form_for(question)), question)
 
-        def routine(ask: waiting.Ask | None) -> Decision:
+        def routine(ask: Ask | None) -> Decision:
             asker = Asker(ask, self._turn, _TrustIsNotAsked()) if ask else None
             return authorize(self._checker, call, terms, asker, None)
 
