@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gatepost.model.effects import Run
+from gatepost.model.effects import Hazard, Nature, Run, Tag
 from gatepost.model.words import Word, shown
-from gatepost.policy.command_index import CommandIndex, CommandRule
+from gatepost.policy.command_index import CommandIndex, CommandRule, tidy
 from gatepost.policy.command_patterns import ANY_WORDS, CommandPattern, WordPattern
 
 
@@ -20,6 +20,27 @@ def covering(allows: CommandIndex, run: Run) -> list[CommandRule]:
             if allow.pattern.spells(shown(run.words[0])) and _fits(allow.pattern.words, whole)
         ]
     return [allow for allow in found if _names_the_variables(allow.pattern, run)]
+
+
+def keeps_to_its_targets(pattern: CommandPattern, run: Run, hazard: Hazard) -> bool:
+    """A rule that says what may be destroyed or installed means only that: its star stands for options."""
+    if ANY_WORDS not in pattern.words or not (targets := _targets(run, hazard)):
+        return True
+    literals = [word.literal for word in pattern.words]
+    wanted = [word for word in pattern.words[literals.index("--") if "--" in literals else 1 :] if word != ANY_WORDS]
+    named = [
+        any(_covers(word, form) for word in wanted for form in (target, tidy(shown(target)))) for target in targets
+    ]
+    return all(named) or not any(named)
+
+
+def _targets(run: Run, hazard: Hazard) -> Sequence[Word]:
+    if run.spelling is None or hazard.tag not in (Tag.DESTRUCTIVE, Tag.INSTALLS):
+        return ()
+    if hazard.tag is Tag.DESTRUCTIVE and run.spelling.verbs and run.nature is Nature.UNKNOWN and not run.note:
+        return ()  # No spec says which words are targets: `pod` in `kubectl delete pod a` is not.
+    says_where_first = any(each.tag is Tag.PUBLISHES for each in run.hazards)
+    return run.spelling.values[says_where_first:]
 
 
 def _names_the_variables(pattern: CommandPattern, run: Run) -> bool:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from gatepost.model import paths
 from gatepost.model.addresses import is_listed
 from gatepost.model.decision import Code, Finding
-from gatepost.model.effects import Action, Basis, Connect, Opaque, Reach, Run, Script, Tag
+from gatepost.model.effects import Action, Basis, Connect, Hazard, Opaque, Reach, Run, Script, Tag
 from gatepost.model.grades import Grade, GuardKey
 from gatepost.model.resolved import Label, Mark, Resolved, Touch, Zone
 from gatepost.policy.case import Case
+from gatepost.policy.command_allows import keeps_to_its_targets
+from gatepost.policy.command_patterns import CommandPattern
 from gatepost.policy.grammar import HostPattern
 from gatepost.policy.path_rules import PathPattern
 from gatepost.policy.rulebook import Cover
@@ -167,13 +169,19 @@ def _naming_place(touch: Touch, case: Case) -> Iterator[Cover]:
 
 def _on_run(run: Run, case: Case) -> Iterator[Finding]:
     for hazard in run.hazards:
-        naming, why = case.spelling(run, hazard.word), f"which {hazard.why}"
+        naming, why = _naming_hazard(run, hazard, case), f"which {hazard.why}"
         if hazard.tag is Tag.GOVERNS:
             yield Finding(run, Grade.DENY, Code.SELF_PROTECTION, why)
         elif hazard.tag is not Tag.INLINE_CODE:
             yield from _guard(GuardKey.DANGEROUS, run, why, case, naming)
         elif case.policy.settings.guards[GuardKey.INLINE_CODE] > Grade.ASK:
             yield from _guard(GuardKey.INLINE_CODE, run, why, case, naming)
+
+
+def _naming_hazard(run: Run, hazard: Hazard, case: Case) -> Iterator[Cover]:
+    for allow in case.spelling(run, hazard.word):
+        if isinstance(allow.pattern, CommandPattern) and keeps_to_its_targets(allow.pattern, run, hazard):
+            yield allow
 
 
 def _on_opaque(opaque: Opaque, case: Case) -> Iterator[Finding]:

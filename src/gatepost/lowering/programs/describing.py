@@ -154,6 +154,8 @@ def _plain_words(program: Word, found: Findings) -> tuple[Word, ...]:
     if found.plain and "/" not in shown(program):
         return found.plain
     rest, left_out = found.command.words[1:], found.transparent
+    if found.plain_names:
+        rest = tuple([found.plain_names.get(word, word) for word in rest])
     if left_out:
         return (program, *[word for place, word in enumerate(rest, 1) if place not in left_out])
     return (program, *rest)

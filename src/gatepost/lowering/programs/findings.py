@@ -37,6 +37,8 @@ class Findings:
         """Operands that a deny may know by a plainer word: to a push, `HEAD:main` is `main`."""
         self.transparent: set[int] = set()
         """The places of the words that `Run.plain` leaves out."""
+        self.plain_names: dict[Word, Word] = {}
+        """Operands that `Run.plain` spells more simply."""
         self.plain: tuple[Word, ...] = ()
         """A handler sets this when another command means the same, as `bun run lint` does for `bun lint`."""
         self.launched: tuple[Command, frozenset[Ecosystem]] | None = None

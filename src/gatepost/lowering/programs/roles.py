@@ -166,10 +166,22 @@ def _apply_place(place: Operand, words: Sequence[Word], arguments: Arguments, fo
         if place.role is Role.MODIFY and found.ecosystem and found.is_folder(word):
             # Its own settings pick the files, so only what holds for all of the folder is sure to hold for them.
             found.access(Action.WRITE, f"{shown(word).rstrip('/')}/*")
+        if tree and place.role is Role.DELETE and isinstance(word, str):
+            _note_plain_name(word, found)
         if place.rearranges:
             found.rearrange(word)
         if isinstance(word, Unknown) and place.role is Role.DELETE and _reaches_into_folders(word):
             found.hazard(Tag.DESTRUCTIVE, shown(word), "deletes files throughout a folder")
+
+
+def _note_plain_name(word: str, found: Findings) -> None:
+    """`./build/` is plainly `build`, unless the slash leads through a link."""
+    name = word.removeprefix("./").rstrip("/")
+    if name == word or name[:1] in ("", "-") or word.startswith(".//") or not (path := found.path(name)):
+        return
+    real = found.view.real
+    if not word.endswith("/") or real(path) == paths.join(real(paths.parent(path)), paths.base_name(path)):
+        found.plain_names[word] = name
 
 
 def _reaches_into_folders(word: Unknown) -> bool:
