@@ -62,7 +62,7 @@ def commands_that(action):
                 yield (*start, *rest)
 
 
-@pytest.mark.parametrize("action", Action)
+@pytest.mark.parametrize("action", list(Action))
 def test_a_denied_path_in_any_position_denies(action, world):
     """Even in bypass mode, and with an allow for every command."""
     world.user_policy(f'allow = ["Bash"]\ndeny = ["{RULES[action]}({TARGET})"]')

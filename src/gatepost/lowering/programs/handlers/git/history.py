@@ -65,7 +65,7 @@ def log(arguments: Arguments, found: Findings) -> None:
     if shows_content or name == "show":
         pathspecs.read_objects(revisions, found, None if name == "show" else pathspecs.TRACKED)
     if shows_content:
-        pathspecs.touch(Action.READ, named, found, pathspecs.TRACKED)
+        pathspecs.read_committed(named, found)
     else:
         pathspecs.touch(Action.LIST, named, found)
     if name == "rev-list" and arguments.has("--count") and arguments.flags <= {"--count", "--all", "--no-merges"}:
@@ -92,7 +92,7 @@ def grep(arguments: Arguments, found: Findings) -> None:
         named.append(".")
     # A tracked file is searched even if it is ignored.
     for each in (tree, pathspecs.TRACKED) if tree is pathspecs.NOT_IGNORED else (tree,):
-        pathspecs.touch(Action.READ, named, found, each, walks_top=True)
+        pathspecs.read_committed(named, found, each, walks_top=True)
 
 
 def objects(arguments: Arguments, found: Findings) -> None:
@@ -102,7 +102,7 @@ def objects(arguments: Arguments, found: Findings) -> None:
 
 def archive(arguments: Arguments, found: Findings) -> None:
     pathspecs.read_objects(arguments.operands[:1], found, pathspecs.TRACKED)
-    pathspecs.touch(Action.READ, arguments.operands[1:] or ["."], found, pathspecs.TRACKED, walks_top=True)
+    pathspecs.read_committed(arguments.operands[1:] or ["."], found, walks_top=True)
 
 
 def names(arguments: Arguments, found: Findings) -> None:

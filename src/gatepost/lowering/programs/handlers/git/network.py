@@ -15,6 +15,21 @@ def fetch(arguments: Arguments, found: Findings) -> None:
     addresses = arguments.operands if arguments.has("--multiple") else arguments.operands[:1]
     for address in addresses or ["origin"]:
         note_address(address, found)
+    if arguments.spec.name in ("fetch", "pull"):
+        for refspec in arguments.operands[len(addresses) :]:
+            _note_overwriting(refspec, arguments, found)
+
+
+def _note_overwriting(refspec: Word, arguments: Arguments, found: Findings) -> None:
+    """A remote-tracking branch is only a copy. Any other ref may be all that leads to its commits."""
+    target = shown(refspec).partition(":")[2]
+    if isinstance(refspec, str) and (not target or target.startswith(("refs/remotes/", "remotes/"))):
+        return
+    causes = [given.word for given in arguments.given("--force", *(["--prune"] if "*" in target else []))]
+    if (refspec if isinstance(refspec, str) else refspec.prefix).startswith("+"):
+        causes.append(shown(refspec))
+    for cause in causes:
+        found.hazard(Tag.DESTRUCTIVE, cause, "overwrites a local branch or tag, which can orphan its commits")
 
 
 def show_remote(arguments: Arguments, found: Findings) -> None:
@@ -26,6 +41,10 @@ def show_remote(arguments: Arguments, found: Findings) -> None:
 def push(arguments: Arguments, found: Findings) -> None:
     for address in (*arguments.operands[:1], *arguments.values("--repo")) or ["origin"]:
         note_address(address, found, may_receive=True)
+        if isinstance(address, Unknown) or transport_of(address) is Transport.NETWORK:
+            attached = (each.word for each in arguments.options if each.values == (address,) and len(each.places) == 1)
+            word = next(attached, shown(address))
+            found.hazard(Tag.PUBLISHES, word, f"sends commits to {excerpt(shown(address))}, not to a named remote")
     for refspec in arguments.operands[1:]:
         if isinstance(refspec, Unknown) and not refspec.prefix and not refspec.plain:
             found.hazard(Tag.DESTRUCTIVE, None, f"overwrites a remote branch, if {excerpt(refspec.source)} says so")

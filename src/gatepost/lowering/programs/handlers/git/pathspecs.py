@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gatepost.lowering.programs.arguments import Arguments
 from gatepost.lowering.programs.findings import Findings
 from gatepost.model import limits, paths
-from gatepost.model.effects import Action
+from gatepost.model.effects import Action, Basis
 from gatepost.model.lean import NamedTuple
 from gatepost.model.trees import NameFilter, Tree
 from gatepost.model.words import Unknown, Word, shown
@@ -51,6 +51,16 @@ def touch(
     for word in words:
         if isinstance(word, Unknown):
             found.access(action, word, tree)
+
+
+def read_committed(words: Sequence[Word], found: Findings, tree: Tree = TRACKED, *, walks_top: bool = False) -> None:
+    """History has files that the disk no longer does, so a wildcard also reads the shortest name that it matches."""
+    touch(Action.READ, words, found, tree, walks_top=walks_top)
+    for pattern, magic in (_pathspec(word) for word in words if isinstance(word, str) and "*" in word):
+        if magic.isdisjoint(("exclude", "literal")):
+            folder, slash, name = re.sub(r"(?<![^/])\*++/", "", pattern).rpartition("/")
+            path = folder.replace("*", "") + slash + (name.replace("*", "") if name.strip("*.") else "*")
+            found.access(Action.READ, from_top(path, found) if "top" in magic else path, basis=Basis.SEARCH)
 
 
 def any_file_in(work_tree: str) -> str:

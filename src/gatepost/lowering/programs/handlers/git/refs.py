@@ -18,6 +18,8 @@ def branch_or_tag(arguments: Arguments, found: Findings) -> None:
             found.hazard(Tag.DESTRUCTIVE, given.word, "deletes a branch that may not be merged")
         elif arguments.has("--move", "--copy"):
             found.hazard(Tag.DESTRUCTIVE, given.word, "replaces any branch of that name, and its reflog")
+        elif arguments.operands:
+            found.hazard(Tag.DESTRUCTIVE, given.word, "moves any branch of that name, which can orphan its commits")
 
 
 def symbolic_ref(arguments: Arguments, found: Findings) -> None:
