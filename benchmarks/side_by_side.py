@@ -80,17 +80,25 @@ def pip_install(folder, requirement):
     return folder / "bin"
 
 
+def set_up_gatepost(home, programs, policy):
+    (home / ".config/gatepost").mkdir(parents=True)
+    (home / ".config/gatepost/policy.toml").write_text(policy)
+    tool = Tool(home, [], [programs / "python", "-c", WARM_PYTHON.format(WARM_GATEPOST)])
+    tool.run([programs / "gatepost", "trust", "--yes"])
+    tool.run([programs / "gatepost", "install", "claude", "--yes"])
+    hook = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0]["hooks"][0]
+    return tool._replace(cold=[hook["command"], *hook["args"]])
+
+
 def install(scratch):
     ours, nah = pip_install(scratch / "ours", CHECKOUT), pip_install(scratch / "theirs", "nah==0.11.0")
     subprocess.run(["npm", "install", "--prefix", scratch / "npm", "--silent", "cc-safety-net@2.4.5"], check=True)
     net = scratch / "npm/node_modules/cc-safety-net/dist"
-    gatepost = Tool(make_home(scratch, "gatepost"), [], [ours / "python", "-c", WARM_PYTHON.format(WARM_GATEPOST)])
-    gatepost.run([ours / "gatepost", "trust", "--yes"])
-    gatepost.run([ours / "gatepost", "install", "claude", "--yes"])
-    hook = json.loads((gatepost.home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0]["hooks"][0]
+    without_undo = set_up_gatepost(make_home(scratch, "no-undo"), ours, "checkpoints = false")
     return {
         "bare Python": Tool(make_home(scratch, "bare"), [ours / "python", "-I", "-S", "-c", "pass"], []),
-        "Gatepost": gatepost._replace(cold=[hook["command"], *hook["args"]]),
+        "Gatepost": set_up_gatepost(make_home(scratch, "gatepost"), ours, ""),
+        "no checkpoints": without_undo._replace(warm=[]),
         "nah": Tool(
             make_home(scratch, "nah"),
             [nah / "nah", "_claude-hook"],
@@ -141,9 +149,9 @@ def main(file):
         cold, warm = cold_seconds(tools, sample), warm_seconds(tools, commands)
         memory = {name: peak_megabytes(tool, sample[:MEMORY_COMMANDS]) for name, tool in tools.items()}
     ratios = {name: statistics.median(times) / statistics.median(cold["bare Python"]) for name, times in cold.items()}
-    print(f"{'':<14}{'cold ms':>9}{'x bare':>8}{'p90 ms':>8}{'peak MB':>9}{'warm median us':>16}{'p99 us':>9}")
+    print(f"{'':<15}{'cold ms':>9}{'x bare':>8}{'p90 ms':>8}{'peak MB':>9}{'warm median us':>16}{'p99 us':>9}")
     for name, times in cold.items():
-        row = f"{name:<14}{statistics.median(times) * 1e3:9.1f}{ratios[name]:8.2f}{percentile(times, 90) * 1e3:8.1f}"
+        row = f"{name:<15}{statistics.median(times) * 1e3:9.1f}{ratios[name]:8.2f}{percentile(times, 90) * 1e3:8.1f}"
         warmth = [percentile(warm[name], share) * 1e6 for share in (50, 99)] if name in warm else []
         print(f"{row}{memory[name]:9.1f}" + ("{:16.0f}{:9.0f}".format(*warmth) if warmth else ""))
     targets = {

@@ -31,7 +31,8 @@ def imports(world, argv, text=""):
 @only("claude")
 def test_an_ordinary_call_imports_only_what_is_listed(agent, tool, arguments):
     world, payload = agent.world, json.dumps(agent.before_payload(tool, arguments))
-    imports(world, [*PROGRAM, "hook", "claude"], payload)  # This fills the cache of parsed TOML.
+    world.gatepost("install", "claude", "--yes")
+    agent.start()
     reply, modules = imports(world, [*PROGRAM, "hook", "claude"], payload)
     assert agent.result(json.loads(reply)).action == "allow"
     own = {name for name in modules if name.partition(".")[0] == "gatepost"}

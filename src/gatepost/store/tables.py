@@ -26,6 +26,12 @@ class Tables:
             raise GatepostError(f"{path} is missing. Install Gatepost again.")
         return self.toml(content, path)
 
+    def fill(self) -> None:
+        """Parses all that Gatepost ships, so that no hook has to."""
+        for folder, _, names in os.walk(PACKAGE):
+            for name in (name for name in names if name.endswith(".toml")):
+                self.shipped(f"{folder}/{name}")
+
     def toml(self, content: bytes, path: str, source: str = "") -> dict[str, Any]:
         """The cache has one entry for each path, which counts only if it was made from these very bytes."""
         entry = f"{self._folder}/{digest(path)[:32]}"
