@@ -32,7 +32,7 @@ def imports(world, argv, text=""):
 def test_an_ordinary_call_imports_only_what_is_listed(agent, tool, arguments):
     world, payload = agent.world, json.dumps(agent.before_payload(tool, arguments))
     world.gatepost("install", "claude", "--yes")
-    agent.start()
+    agent.run("true")  # The first call of all makes the log, and stores the session's root.
     reply, modules = imports(world, [*PROGRAM, "hook", "claude"], payload)
     assert agent.result(json.loads(reply)).action == "allow"
     own = {name for name in modules if name.partition(".")[0] == "gatepost"}
