@@ -12,6 +12,10 @@ from gatepost.model.words import Unknown, Word, shown
 
 PATHS_IN_CODE = 500
 _MOST_FIELDS = 16
+_SIGNS_OF_CALLS = (
+    *("open(", "write_", "File(", "File.write(", "Sync(", "file_put_contents(", "os.remove(", "unlink(", "rmtree("),
+    *("system(", "getoutput(", "shell_exec(", "subprocess."),
+)
 
 _QUOTED_TOKEN = r"""(?:(?<=["'`<])|(?<=\})(?=/))[\w./~@+-]++(?=\*?\\?["'`])"""
 _QUOTED_TEXT = r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`"""
@@ -96,6 +100,10 @@ def note_inline_code(code: Word, option: str | None, found: Findings) -> None:
         found.nature = Nature.INLINE
     note_governing([code], found)
     _note_environment(code, found)
+    if any(sign in code for sign in _SIGNS_OF_CALLS):
+        from gatepost.lowering.programs.inline_calls import note_calls
+
+        note_calls(code, found)
     tokens = _paths_in_code(code)
     if len(tokens) > PATHS_IN_CODE:
         found.opaque(f"runs code that names more than {PATHS_IN_CODE} paths", over_limit=True)

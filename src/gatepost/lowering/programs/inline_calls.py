@@ -1,0 +1,59 @@
+"""Finds the calls in inline code that plainly write a named file or start a literal command. It may miss any."""
+
+import re
+from collections.abc import Iterator
+
+from gatepost.lowering.programs.findings import Findings
+from gatepost.model import limits
+from gatepost.model.effects import Action
+
+_TEXT = r"""(?:'[^'\\\n]++'|"[^"\\\n$#]++")"""
+"""A string that means just what it says, in any of the languages."""
+_PROSE = (
+    r"\"{3}(?s:\\.|.)*?(?:\"{3}|\Z)|'{3}(?s:\\.|.)*?(?:'{3}|\Z)|`(?s:\\.|[^`\\])*+`?"
+    r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?|(?<!\S)(?:#|//).*"""
+)
+"""Strings and comments. A call that is only quoted, as in a script that edits source code, is not made."""
+_FILE = rf"(?:{_TEXT}|(?:os\.path\.)?expanduser\({_TEXT}\)|(?:pathlib\.)?Path\({_TEXT}\)(?:\.expanduser\(\))?)"
+_TARGET = rf"(?:{_FILE}|\w++)"
+_CALLS = (
+    rf"(?P<name>\w++) *+= *+(?!=)(?P<value>{_FILE}(?= *+(?:[;\n]|\Z)))?",
+    rf"""f?open\((?P<opened>{_TARGET}), *+(?:mode *+= *+)?["'](?:[wax]|r[bt]?\+)[bt+]*+["']""",
+    rf"(?P<path>{_TARGET})\.write_(?:text|bytes)\(",
+    rf"(?:(?:write|append)File(?:Sync)?|file_put_contents|File\.write)\((?P<written>{_TARGET}),",
+    rf"(?:os\.remove|unlink|rmtree|unlinkSync|rmSync)\((?P<deleted>{_TARGET})[,)]",
+    r"(?:system|[pP]open|getoutput|shell_exec|(?:exec|execFile|spawn)Sync|subprocess\.(?:run|call|check_\w++))"
+    rf"\(\s*+(?P<command>\[?\s*+{_TEXT}(?:,\s*+\[\s*+{_TEXT})?(?:,\s*+{_TEXT})*)(?=\s*+[,\])])",
+)
+
+
+def note_calls(code: str, found: Findings) -> None:
+    variables: dict[str, str | None] = {}
+    for call in _calls_in(code):
+        if call["name"]:
+            variables[call["name"]] = call["value"]
+        elif call["command"]:
+            _start(call["command"], found)
+        elif call.lastgroup and (path := _path(variables.get(call[call.lastgroup]) or call[call.lastgroup], found)):
+            action = Action.DELETE if call["deleted"] else Action.WRITE
+            found.access(action, path, follows_link=action is Action.WRITE)
+
+
+def _calls_in(code: str) -> Iterator[re.Match[str]]:
+    return (match for match in re.finditer(rf"\b(?:{'|'.join(_CALLS)})|{_PROSE}", code) if match.lastgroup)
+
+
+def _path(expression: str, found: Findings) -> str | None:
+    if not (text := re.search(_TEXT, expression)) or len(path := text[0][1:-1]) > limits.PATH_LENGTH:
+        return None
+    return found.view.home + path[1:] if path.startswith("~/") and "expanduser" in expression else path
+
+
+def _start(arguments: str, found: Findings) -> None:
+    """The code's own run answers for the command, as a runner's does. Denies, asks and hazards still see it."""
+    words = [text[1:-1] for text in re.findall(_TEXT, arguments)]
+    found.carries = True
+    if not arguments.startswith("[") and (len(words) == 1 or " " in words[0]):
+        found.start_script(words[0], from_stdin=True)
+    elif len(words) > 1:
+        found.start(words, len(found.command.words))
