@@ -41,6 +41,13 @@ def date(arguments: Arguments, found: Findings) -> None:
         found.prints_plain_word = bool(re.fullmatch(r"\+(?:%[sYymdHMSN])+", shown(arguments.operands[0])))
 
 
+def sysctl(arguments: Arguments, found: Findings) -> None:
+    """`name=value` sets it, even without `-w`."""
+    for word in () if arguments.has("-w") else map(shown, arguments.operands):
+        if "=" in word:
+            found.hazard(Tag.PRIVILEGED, word, "changes the kernel's settings")
+
+
 def seq(arguments: Arguments, found: Findings) -> None:
     found.prints_plain_word = not arguments.options and all(shown(word).isdecimal() for word in arguments.operands)
 
