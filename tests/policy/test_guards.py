@@ -94,3 +94,17 @@ def test_a_sandbox_that_no_one_vouched_for_confines_but_earns_no_quiet(project):
 @pytest.mark.parametrize("group", groups(Path(__file__).with_name("guards.toml")))
 def test_the_table(project, group):
     assert not (missed := misses(group, project)), missed
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("python3 -m json.tool README.md", "Bash(python3 -m json.tool README.md)"),
+        ("python3 -m json.tool README.md out.json", "Bash(python3 -m json.tool README.md out.json)"),
+        ("timeout 9 python3 -m unittest", "Bash(timeout 9 python3 -m unittest)"),
+        ("uv run pytest", "Bash(pytest)"),
+    ],
+)
+def test_the_rule_offered_for_a_module_is_a_command_and_allows_it(project, command, rule):
+    assert project.check(command).grants == (rule,)
+    assert project.verdict(command, rules={"allow": [rule]}) == "allow"

@@ -118,6 +118,8 @@ def _command_grant(run: Run, *, exact: bool) -> str | None:
     if needed and not needed.issubset(map(shown, words)):
         words = run.words
     kept = len(words) if exact or run.hazards or run.nature is Nature.INLINE else _subcommand_length(run, words)
+    launcher = _module_launcher(run, words)
+    words, kept = (*launcher, *words), len(launcher) + kept
     if kept > _MOST_WORDS:
         return None
     variables = {name: shown(value) for name, value in run.assignments if name in run.unsafe_variables}
@@ -127,6 +129,13 @@ def _command_grant(run: Run, *, exact: bool) -> str | None:
         return None
     text = " ".join([f"{name}={quote(value)}" for name, value in variables.items()] + [*map(quote, plain)])
     return f"Bash({text}:*)" if kept < len(words) else f"Bash({text})"
+
+
+def _module_launcher(run: Run, words: Sequence[Word]) -> Sequence[Word]:
+    """The words up to `-m`, if these follow it. A module is no command, and a rule should read as one."""
+    whole = (*run.wrapped_in, *run.words)
+    launcher = whole[: -len(words)]
+    return launcher if launcher[-1:] == ("-m",) and whole[len(launcher) :] == tuple(words) else ()
 
 
 def _subcommand_length(run: Run, words: Sequence[Word]) -> int:
