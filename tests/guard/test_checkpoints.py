@@ -65,8 +65,13 @@ def test_an_ignored_file_that_a_destructive_command_did_not_name_comes_back(trus
 
 
 def test_an_ordinary_command_copies_no_ignored_file(trusted, guard):
-    run(trusted, guard, "mkdir -p build && python3 -c \"open('build/out.js', 'w'); open('.en' + 'v', 'w')\"")
+    run(trusted, guard, "mkdir -p build && python3 -c \"open('bui' + 'ld/out.js', 'w'); open('.en' + 'v', 'w')\"")
     assert paths_changed(guard) == []
+
+
+def test_an_ignored_file_that_inline_code_writes_by_name_is_saved(trusted, guard):
+    run(trusted, guard, "mkdir -p build && python3 -c \"open('build/out.js', 'w')\"")
+    assert paths_changed(guard) == [["build/out.js"]]
 
 
 def test_a_rewind_names_the_undos_that_bring_an_ignored_file_back(trusted, guard):
