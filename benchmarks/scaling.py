@@ -87,8 +87,16 @@ def log_append(home, size):
 
 
 def log_search(home, size):
+    return log_command(home, size, "log", "--verdict", "deny")
+
+
+def log_report(home, size):
+    return log_command(home, size, "report")
+
+
+def log_command(home, size, *arguments):
     filled_log(home, size)
-    argv = [sys.executable, "-m", "gatepost", "log", "--verdict", "deny"]
+    argv = [sys.executable, "-m", "gatepost", *arguments]
     options = {"cwd": home / "project", "env": {"HOME": str(home)}, "check": True, "capture_output": True}
     return lambda: subprocess.run(argv, **options)
 
@@ -101,6 +109,7 @@ def main():
         (tree_size, 1000, 10),
         (log_append, 2000, 10),
         (log_search, 2000, 10),
+        (log_report, 2000, 10),
     ]
     for prepare, size, most in sizes:
         with tempfile.TemporaryDirectory() as scratch:
