@@ -43,12 +43,6 @@ def checker_for(ticket: Ticket, workspace: Workspace) -> Checker:
     return Checker(workspace, session, ticket.agent, ticket.subagent)
 
 
-def code_for(checker: Checker, call: Call) -> str | None:
-    """The code that an earlier try of this very call was given in this run."""
-    digest = call_digest(call)
-    return next((each.code for each in checker.session.state().pending.values() if each.call == digest), None)
-
-
 def release(checker: Checker, key: str) -> bool:
     """Whether an ask was held under this key."""
     if (pending := checker.session.state().pending.get(key)) is None:

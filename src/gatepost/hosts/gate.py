@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from gatepost.guard import checkpoints
-from gatepost.guard.checker import Checker, Terms
+from gatepost.guard.checker import Checker, Terms, call_digest
 from gatepost.hosts.events import Event, Outcome, Prompting, Translator
 from gatepost.hosts.options import HookOptions
 from gatepost.model.call import Call
@@ -35,7 +35,7 @@ class Gate(NamedTuple):
 
     def before(self, event: Event) -> Outcome:
         call, state = event.call, self.checker.session.state()
-        if state.pending and (repeated := self._repeated(call)):
+        if state.pending and (code := state.code_for(call_digest(call))) and (repeated := self._repeated(call, code)):
             return repeated
         decision, terms = self._decide(event)
         if decision.verdict is Verdict.ASK and state.approvals:
@@ -67,12 +67,10 @@ class Gate(NamedTuple):
         is_text = isinstance(call.input.get("command"), str) and not call.input.get("args")
         return is_text and call.tool in self.translator.SHELL_TOOLS
 
-    def _repeated(self, call: Call) -> Outcome | None:
+    def _repeated(self, call: Call, code: str) -> Outcome | None:
         """The deny for a new try of a call that got no yes. A hook that is wired twice sees the same try twice."""
         from gatepost.guard import pending
 
-        if (code := pending.code_for(self.checker, call)) is None:
-            return None
         held = self.checker.session.state().pending.get(call.id or "")
         if held and held.code == code and self.translator.PROMPTING is Prompting.REPLY:
             pending.release(self.checker, pending.key_of(call))

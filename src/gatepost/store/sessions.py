@@ -49,6 +49,10 @@ class SessionState(NamedTuple):
         """The deny rules of this run."""
         return (*self.refusals, *[rule for each in self.pending.values() for rule in each.rules])
 
+    def code_for(self, call_digest: str) -> str | None:
+        """The code that an earlier try of this very call was given in this run."""
+        return next((each.code for each in self.pending.values() if each.call == call_digest), None)
+
 
 class Session:
     """A session that lives in this process alone."""
