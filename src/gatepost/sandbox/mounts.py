@@ -81,7 +81,8 @@ def ancestry(path: str, below: str | None = None) -> Iterable[str]:
 
 
 def within(folders: Collection[str]) -> Callable[[str], bool]:
-    return lambda path: any(paths.is_inside(path, folder) for folder in folders)
+    prefixes = tuple(folders)
+    return lambda path: paths.is_inside_any(path, prefixes)
 
 
 def _mode(path: str) -> int:
