@@ -93,7 +93,7 @@ class _NotStartedError(Exception):
 
 def _can_start_in(folder: str, runner: Runner, confinement: Confinement) -> bool:
     shown = (*confinement.changeable, *confinement.readable)
-    return os.path.isdir(folder) and (not runner.isolates or any(paths.is_inside(folder, each) for each in shown))
+    return os.path.isdir(folder) and (not runner.isolates or paths.is_inside_any(folder, shown))
 
 
 def _attempt(
