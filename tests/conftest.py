@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,3 +23,14 @@ def world(tmp_path):
 def trusted(world):
     """A trusted project with a `.env`, a private key, a link to the `.env` and a link that leads outside."""
     return world.with_secrets().trust()
+
+
+@pytest.fixture
+def eventually():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait

@@ -226,7 +226,7 @@ def test_clients_past_the_limit_wait_their_turn(monkeypatch, request, site):
         assert waiting.result().endswith("hello")
 
 
-def test_stopping_ends_open_tunnels_and_leaves_nothing(socket_path, site):
+def test_stopping_ends_open_tunnels_and_leaves_nothing(socket_path, site, eventually):
     threads_before = set(threading.enumerate())
     with Proxy(socket_path, lambda *_: True, private_hosts=["127.0.0.1"]) as proxy:
         assert os.stat(socket_path).st_mode & 0o777 == 0o600
@@ -236,9 +236,7 @@ def test_stopping_ends_open_tunnels_and_leaves_nothing(socket_path, site):
     with client:
         assert client.recv(1000) == b""
     assert not os.path.exists(socket_path)
-    for thread in set(threading.enumerate()) - threads_before:
-        thread.join(20)
-        assert not thread.is_alive()
+    eventually(lambda: set(threading.enumerate()) <= threads_before)
 
 
 def test_a_path_in_use_is_an_error_and_is_left_alone(socket_path):

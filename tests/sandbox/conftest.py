@@ -2,7 +2,6 @@ import contextlib
 import os
 import subprocess
 import tempfile
-import time
 
 import pytest
 
@@ -69,14 +68,3 @@ any_box = _box_fixture(["host", "bwrap", "bwrap-as-user", "podman", "docker"])
 git_box = _box_fixture(WITH_GIT)
 bwrap = _box_fixture(["bwrap"])
 host = _box_fixture(["host"])
-
-
-@pytest.fixture
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    return wait
