@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 
 import pytest
@@ -11,6 +12,11 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=5_000)
 settings.load_profile("long" if os.environ.get("GATEPOST_LONG_TESTS") else "quick")
+
+# A suite that is started with `&` or `nohup` ignores these, and so would every program that a test starts.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

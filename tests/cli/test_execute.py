@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pexpect
 import pytest
@@ -17,9 +18,14 @@ def audited(world):
     return [json.loads(line) for line in lines]
 
 
+@contextmanager
 def started(world, *arguments):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*EXEC, *arguments], cwd=world.project, env=world.environment, **pipes)
+    with subprocess.Popen([*EXEC, *arguments], cwd=world.project, env=world.environment, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
 
 
 def test_input_output_and_status_are_the_commands_own_and_secrets_are_masked(trusted):
