@@ -111,8 +111,10 @@ class Engine:
 
 def _own_files(site: Site) -> list[tuple[str, Label]]:
     """Its code, with the interpreter and the files that it runs at start-up; its policies; and its state."""
-    folders, installed = site.folders, os.path.dirname(PACKAGE)
-    code = (PACKAGE, sys.executable, f"{os.path.dirname(sys.executable)}/gatepost", f"{sys.prefix}/pyvenv.cfg")
+    folders, installed, programs = site.folders, os.path.dirname(PACKAGE), os.path.dirname(sys.executable)
+    # Python looks for this file in both places. `sys.prefix` does not tell where it was found in a hook, which has -S.
+    settings = [f"{folder}/pyvenv.cfg" for folder in (programs, os.path.dirname(programs))]
+    code = (PACKAGE, sys.executable, f"{programs}/gatepost", *settings)
     own = (*code, folders.config, folders.cache, folders.managed, folders.user_policy, *site.rules_files)
     patterns = [literal_pattern(path) for path in {*map(native, own), *map(real, own)}]
     if os.path.basename(installed) == "site-packages":
