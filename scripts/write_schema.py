@@ -1,7 +1,6 @@
 """Writes the JSON Schema of a policy file afresh, from the settings that Gatepost really has."""
 
 import json
-from enum import Enum
 
 from gatepost.cli.rules import SCHEMA
 from gatepost.model.grades import Capability, Mode, Verdict
@@ -24,7 +23,7 @@ CALLS = ("command", "read", "write", "fetch", "tool")
 
 
 def value_of(kind: type) -> Schema:
-    if not issubclass(kind, Enum):
+    if kind in PLAIN:
         return PLAIN[kind]
     return {"enum": [*map(str, kind), *(MODE_ALIASES if kind is Mode else ())]}
 
@@ -40,7 +39,7 @@ def table_of(properties: dict[str, Schema], **more: object) -> Schema:
 def setting(described: Setting, default: object) -> Schema:
     if described.is_list:
         return list_of(value_of(described.kind), described.about)
-    shown = {} if default is None else {"default": str(default) if isinstance(default, Enum) else default}
+    shown = {} if default is None else {"default": str(default) if hasattr(default, "name") else default}
     return {"description": described.about, **value_of(described.kind), **shown}
 
 

@@ -3,6 +3,7 @@
 import copy
 import enum
 import importlib
+import json
 import pickle
 import pkgutil
 import typing
@@ -12,7 +13,9 @@ import pytest
 import gatepost
 from gatepost import Call
 from gatepost.model import lean
+from gatepost.model.decision import Code
 from gatepost.model.effects import Action
+from gatepost.model.grades import Layer
 
 
 def point_type(base):
@@ -57,6 +60,19 @@ def test_it_gives_the_same_result_or_fails_too(use):
             return "fails"
 
     assert outcome(lean.NamedTuple) == outcome(typing.NamedTuple)
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_much_used_class_behaves_the_same(use):
+    def outcome(uses):
+        point = point_type(lean.NamedTuple)
+        assert [point(number).x for number in range(uses)] == list(range(uses))
+        try:
+            return use(point)
+        except (TypeError, ValueError, AttributeError):
+            return "fails"
+
+    assert outcome(100) == outcome(0)
 
 
 def test_a_value_can_be_pickled():
@@ -107,5 +123,26 @@ def test_an_enum_gives_the_same_result_or_the_same_error(use):
     assert outcome(lean.Enum) == outcome(enum.Enum)
 
 
-def test_a_member_can_be_pickled():
-    assert pickle.loads(pickle.dumps(Action.READ)) is Action.READ
+MIXED_USES = [
+    lambda kind, values: [(each.name, each.value, str(each), repr(each), f"{each}", f"{each:>4}") for each in kind],
+    lambda kind, values: (list(kind) == values, kind.LOW < kind.HIGH, {values[0]: 1}[kind.LOW], bool(kind.LOW)),
+    lambda kind, values: (json.dumps({kind.LOW: kind.HIGH}), type(str(kind.LOW)), type(kind.LOW.value)),
+    lambda kind, values: kind(values[1]) is kind["HIGH"] is kind(kind.HIGH) is copy.deepcopy(kind.HIGH) is kind.HIGH,
+]
+
+
+@pytest.mark.parametrize("use", MIXED_USES)
+@pytest.mark.parametrize(("base", "values"), [("StrEnum", ["a", "b"]), ("IntEnum", [0, 1])])
+def test_a_member_that_is_text_or_a_number_behaves_as_one(use, base, values):
+    def outcome(module):
+        class Level(getattr(module, base)):
+            LOW, HIGH = values
+
+        return use(Level, values)
+
+    assert outcome(lean) == outcome(enum)
+
+
+@pytest.mark.parametrize("member", [Action.READ, Code.EDIT, Layer.USER])
+def test_a_member_can_be_pickled(member):
+    assert pickle.loads(pickle.dumps(member)) is member

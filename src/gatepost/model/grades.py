@@ -1,9 +1,12 @@
 """The scale that every check grades on, and the modes, layers and guards that refer to it."""
 
-from enum import IntEnum, StrEnum
+import enum
+
+from gatepost.model.lean import IntEnum, StrEnum
 
 
-class Grade(IntEnum):
+# The first two are public, and so are real enums.
+class Grade(enum.IntEnum):
     ALLOW = 0
     EDIT = 1
     ASK = 2
@@ -15,7 +18,7 @@ class Grade(IntEnum):
         return self.name.lower()
 
 
-class Verdict(StrEnum):
+class Verdict(enum.StrEnum):
     ALLOW = "allow"
     ASK = "ask"
     DENY = "deny"

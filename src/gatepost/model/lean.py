@@ -12,21 +12,24 @@ __all__ = [
     "Enum",
     "Final",
     "Generic",
+    "IntEnum",
     "NamedTuple",
     "NoReturn",
     "Protocol",
     "Self",
+    "StrEnum",
     "TypeGuard",
     "TypeVar",
     "cast",
 ]
 
 if TYPE_CHECKING:
-    from enum import Enum
+    from enum import Enum, IntEnum, StrEnum
     from typing import Any, Final, Generic, NamedTuple, NoReturn, Protocol, Self, TypeGuard, TypeVar, cast
 else:
     from collections import _tuplegetter
     from functools import cache
+    from itertools import count
     from types import FunctionType
 
     Any = Final = NoReturn = Protocol = Self = object
@@ -44,6 +47,8 @@ else:
     def cast(kind, value):
         return value
 
+    _USES_BEFORE_COMPILING = 20
+
     @cache
     def _constructor(fields):
         """As `namedtuple` would compile it. That is slow, so all classes with this many fields share the code."""
@@ -56,7 +61,11 @@ else:
         __slots__ = ()
 
         def __new__(cls, *values, **named):
-            """Makes the real constructor. Most classes are never used in any one process."""
+            """Gives way to a compiled constructor once the class is much used, or to word the error in a bad call."""
+            rest, others = cls._fields[len(values) :], cls._field_defaults | named
+            fits = len(values) <= len(cls._fields) and named.keys() <= set(rest) <= others.keys()
+            if fits and next(cls._uses) < _USES_BEFORE_COMPILING:
+                return tuple.__new__(cls, (*values, *map(others.get, rest)))
             code = _constructor(len(cls._fields)).replace(co_varnames=("_cls", *cls._fields))
             new = FunctionType(code, {"_new": tuple.__new__})
             new.__defaults__, new.__qualname__ = tuple(cls._field_defaults.values()), cls.__name__
@@ -84,7 +93,7 @@ else:
 
     class _RecordMaker(type):
         def __new__(cls, name, bases, namespace):
-            record = type(name, (_Record,), {**namespace, "__slots__": ()})
+            record = type(name, (_Record,), {**namespace, "__slots__": (), "_uses": count()})
             fields = record._fields = record.__match_args__ = tuple(record.__annotations__)
             record._field_defaults = {field: namespace[field] for field in fields if field in namespace}
             for index, field in enumerate(fields):
@@ -97,7 +106,7 @@ else:
         def __init__(cls, name, bases, namespace):
             cls._by_value = {}
             for key in filter(str.isupper, namespace):
-                member = cls._by_value[namespace[key]] = object.__new__(cls)
+                member = cls._by_value[namespace[key]] = cls.__new__(cls, namespace[key])
                 member.name, member.value = key, namespace[key]
                 setattr(cls, key, member)
 
@@ -108,19 +117,28 @@ else:
             return {member.name: member for member in cls}[name]
 
         def __call__(cls, value):
-            for member in cls:
-                if value in (member.value, member):
-                    return member
-            raise ValueError(f"{value!r} is not a valid {cls.__name__}")
+            try:
+                return value if isinstance(value, cls) else cls._by_value[value]
+            except (KeyError, TypeError):
+                raise ValueError(f"{value!r} is not a valid {cls.__name__}") from None
 
     class Enum(metaclass=_EnumMaker):
         """Its members are the names in capitals, each with a value of its own."""
 
-        def __reduce__(self):
+        def __new__(cls, value):
+            return object.__new__(cls)
+
+        def __reduce_ex__(self, protocol):
             return type(self), (self.value,)
 
         def __repr__(self):
-            return f"<{self}: {self.value!r}>"
+            return f"<{type(self).__name__}.{self.name}: {self.value!r}>"
 
         def __str__(self):
             return f"{type(self).__name__}.{self.name}"
+
+    class StrEnum(str, Enum):
+        __repr__, __reduce_ex__ = Enum.__repr__, Enum.__reduce_ex__
+
+    class IntEnum(int, Enum):
+        __repr__, __reduce_ex__, __str__ = Enum.__repr__, Enum.__reduce_ex__, int.__repr__

@@ -1,12 +1,11 @@
 """Checks one policy file's table and turns it into rules and settings."""
 
 from collections.abc import Callable, Iterator, Mapping
-from enum import Enum
 
 from gatepost.model.call import Call
 from gatepost.model.errors import GatepostError
-from gatepost.model.grades import Capability, GuardKey, Layer, Mode, Verdict
-from gatepost.model.lean import Any, NamedTuple
+from gatepost.model.grades import Capability, Grade, GuardKey, Layer, Mode, Verdict
+from gatepost.model.lean import Any, Enum, NamedTuple
 from gatepost.model.rule import Rule
 from gatepost.model.signature import ARGUMENT_ROLES, Signature
 from gatepost.model.text import did_you_mean, excerpt
@@ -90,7 +89,7 @@ def _member(kind: type[Enum], text: object) -> Any:
 
 
 def _typed(kind: type, value: object) -> Any:
-    if issubclass(kind, Enum):
+    if kind is Grade or issubclass(kind, Enum):
         return _member(kind, MODE_ALIASES.get(_word(value), value) if isinstance(value, str) else value)
     if kind in (int, float):
         if type(value) not in (int, kind) or not 0 < value < (65536 if kind is int else 1e12):  # type: ignore[operator]

@@ -1,11 +1,10 @@
 """Every setting of a policy: its values, its default, and which way is stricter."""
 
 from collections.abc import Mapping
-from enum import StrEnum
 from types import MappingProxyType
 
 from gatepost.model.grades import Capability, Grade, GuardKey, Mode
-from gatepost.model.lean import Enum, NamedTuple
+from gatepost.model.lean import Enum, NamedTuple, StrEnum
 
 
 class Runner(StrEnum):

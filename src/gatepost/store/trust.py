@@ -3,13 +3,12 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from enum import StrEnum
 
 from gatepost.disk.content import read_bytes
 from gatepost.model import limits, paths
 from gatepost.model.errors import GatepostError
 from gatepost.model.items import Item, Kind
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import NamedTuple, StrEnum
 from gatepost.store.digests import digest
 from gatepost.store.folders import Folders
 from gatepost.store.sources import POLICY_LAYERS

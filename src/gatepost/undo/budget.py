@@ -1,6 +1,5 @@
 """The time that an operation may take, so that a hook answers before its host gives up."""
 
-import math
 import time
 
 
@@ -11,7 +10,7 @@ class OutOfTimeError(Exception):
 class Budget:
     def __init__(self, seconds: float | None = None) -> None:
         self.is_limited = seconds is not None
-        self._end = math.inf if seconds is None else time.monotonic() + seconds
+        self._end = float("inf") if seconds is None else time.monotonic() + seconds
 
     def remaining(self) -> float:
         return max(0.0, self._end - time.monotonic())

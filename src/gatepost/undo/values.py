@@ -1,8 +1,6 @@
 """The values that a project's history takes and gives. Their paths are relative to the project."""
 
-from enum import StrEnum
-
-from gatepost.model.lean import NamedTuple
+from gatepost.model.lean import NamedTuple, StrEnum
 from gatepost.model.limits import MIB
 from gatepost.model.paths import is_inside
 
