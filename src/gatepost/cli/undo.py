@@ -40,7 +40,7 @@ def checkpoint(
     from gatepost.guard.checkpoints import limits_of
 
     top = _top(project)
-    with _working(top, limits_of(open_workspace(folder=top))) as history:
+    with _working(top, limits_of(open_workspace(folder=top).engine)) as history:
         saved = history.checkpoint(label)
     if as_json:
         say_json({"id": saved.id})

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable
 
 from gatepost.guard.checker import Checker, call_digest, log_failure
+from gatepost.guard.engine import Engine
 from gatepost.guard.summary import summary_of
-from gatepost.guard.workspace import Workspace
 from gatepost.model.call import Call
 from gatepost.model.decision import Decision
 from gatepost.model.effects import Action, Basis, Invoke, Nature, Opaque, Repository, Run, Service, Tag
@@ -33,15 +33,15 @@ def history_of(checker: Checker, progress: Callable[[int], None] | None = None) 
     from gatepost.undo.history import History
 
     workspace = checker.workspace
-    return History(workspace.project, workspace.folders.state, limits=limits_of(workspace), progress=progress)
+    return History(workspace.project, workspace.folders.state, limits=limits_of(checker.engine), progress=progress)
 
 
-def limits_of(workspace: Workspace) -> "Limits":
+def limits_of(engine: Callable[[], Engine]) -> "Limits":
     """An invalid policy must not bar the undo that mends it. What it says of pruning is unknown, so nothing is."""
     from gatepost.undo.values import DAY_SECONDS, Limits
 
     try:
-        settings = workspace.engine().policy.settings
+        settings = engine().policy.settings
     except GatepostError:
         return Limits(age_seconds=sys.maxsize, store_bytes=sys.maxsize)
     store_bytes = int(min(settings.checkpoint_mb * MIB, sys.maxsize))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from gatepost.model import paths
-from gatepost.model.addresses import is_listed
 from gatepost.model.decision import Code, Finding
 from gatepost.model.effects import Action, Basis, Connect, Hazard, Opaque, Reach, Run, Script, Tag
 from gatepost.model.grades import Grade, GuardKey
@@ -196,7 +195,11 @@ def _on_opaque(opaque: Opaque, case: Case) -> Iterator[Finding]:
 def _on_connection(connect: Connect, case: Case) -> Iterator[Finding]:
     """A command may talk to a development server. Nothing has business with a cloud's credential service."""
     is_guarded = connect.reach is Reach.METADATA or (connect.reach is not Reach.PUBLIC and connect.by is None)
-    if is_guarded and connect.host and not is_listed(connect.host, case.policy.settings.private_hosts):
+    if not (is_guarded and connect.host):
+        return
+    from gatepost.model.addresses import is_listed
+
+    if not is_listed(connect.host, case.policy.settings.private_hosts):
         naming = [each for each in case.covering(connect) if each.pattern in _exactly(connect.host)]
         yield from _guard(GuardKey.PRIVATE_NETWORK, connect, f"a {connect.reach.value} address", case, naming)
 

@@ -26,30 +26,39 @@ class Node(Generic[Value]):
         self.values: list[Value] = []
         self.exact: dict[str, Node[Value]] = {}
         self.wild: dict[str, Node[Value]] = {}
-        self.affixes: dict[int, dict[str, list[Node[Value]]]] = {}
-        """The wild children by the length (negative for a suffix) and text of their longer literal end."""
+        self.affixes: dict[str, dict[int, dict[str, list[Node[Value]]]]] = {}
+        """The wild children by their longer literal end: its outermost letter, its length (negative for a suffix)
+        and its text."""
         self.deeper: Node[Value] | None = None
         """Where `**` leads."""
 
     def child(self, name: str, any_case: bool) -> "Node[Value]":
         if name == ANY_DEPTH:
-            self.deeper = self.deeper or Node(loops=True)
-            return self.deeper
+            if not (self.loops or self.deeper):
+                self.deeper = Node(loops=True)
+            return self.deeper or self
         if is_plain(name):
-            return self._exactly(name)
+            return self.exact.get(name) or self.exact.setdefault(name, Node())
         if name in self.wild:
             return self.wild[name]
         glob = Glob(name, any_case=any_case)
         if glob.literal:
-            return self._exactly(glob.prefix)
+            return self.exact.setdefault(glob.prefix, Node())
         node = self.wild[name] = Node(glob)
         by_suffix = len(glob.suffix) > len(glob.prefix)
         length, affix = (-len(glob.suffix), glob.suffix) if by_suffix else (len(glob.prefix), glob.prefix)
-        self.affixes.setdefault(length, {}).setdefault(affix, []).append(node)
+        letter = affix[-1:] if by_suffix else affix[:1]
+        self.affixes.setdefault(letter, {}).setdefault(length, {}).setdefault(affix, []).append(node)
         return node
 
-    def _exactly(self, name: str) -> "Node[Value]":
-        return self.exact.get(name) or self.exact.setdefault(name, Node())
+    def wild_matches(self, name: str) -> "list[Node[Value]]":
+        found = []
+        for letter in dict.fromkeys(("", name[:1], name[-1:])):
+            if letter in self.affixes:
+                for length, by_affix in self.affixes[letter].items():
+                    if candidates := by_affix.get(name[length:] if length < 0 else name[:length]):
+                        found += [wild for wild in candidates if wild.glob and wild.glob.matches(name)]
+        return found
 
     def below(self) -> Iterator[Value]:
         """The values of the patterns that go on past this node."""
@@ -77,8 +86,7 @@ class PatternSet(Generic[Value]):
         """Each name is a glob, or `**` for any number of names. Raises MalformedGlobError."""
         node = self._root
         for name in names:
-            if not (name == ANY_DEPTH and node.loops):
-                node = node.child(name, self._any_case)
+            node = node.child(name, self._any_case)
         node.values.append(value)
         self._by_folder.clear()
 
@@ -114,9 +122,8 @@ def step(position: Sequence[Node[Value]], name: str) -> Position[Value]:
             reached.append(node)
         if exact := node.exact.get(name):
             reached.append(exact)
-        for length, by_affix in node.affixes.items():
-            if candidates := by_affix.get(name[length:] if length < 0 else name[:length]):
-                reached += [wild for wild in candidates if wild.glob and wild.glob.matches(name)]
+        if node.wild:
+            reached += node.wild_matches(name)
     for node in reached:
         if node.deeper and node.deeper not in reached:
             reached.append(node.deeper)
