@@ -6,7 +6,6 @@ Whoever has the store open holds its lock, which is all that orders several agen
 
 import _sqlite3 as sqlite3  # All of sqlite3 that is used here, without the time that a hook would spend on datetime.
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -43,10 +42,14 @@ class Database:
     def put(self, content: bytes) -> str:
         digest = digest_of(content)
         if not self.execute("SELECT 1 FROM objects WHERE digest = ?", (digest,)).fetchone():
+            import zlib  # Most looks find nothing new.
+
             self.execute("INSERT INTO objects VALUES (?, ?)", (digest, zlib.compress(content, 1)))
         return digest
 
     def get(self, digest: str) -> bytes:
+        import zlib
+
         row = self.execute("SELECT data FROM objects WHERE digest = ?", (digest,)).fetchone()
         try:
             if row and digest_of(content := zlib.decompress(row[0])) == digest:

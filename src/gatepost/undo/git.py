@@ -1,7 +1,6 @@
 """Asks git what is ignored and has it merge text, from a private repository so that no project's config applies."""
 
 import os
-from bisect import bisect_left
 from contextlib import ExitStack
 
 from gatepost.disk.content import read_bytes
@@ -84,6 +83,8 @@ class Git:
         return [path for path, pattern in zip(paths, patterns, strict=True) if pattern[:1] not in (b"", b"!")]
 
     def _is_tracked(self, path: str, repository: str) -> bool:
+        from bisect import bisect_left
+
         if repository not in self._tracked:
             self._tracked[repository] = self._read_index(os.path.join(self._project, repository))
         tracked = self._tracked[repository]

@@ -69,9 +69,9 @@ class Timeline:
 
     def advance(self, tree: Entry, *, is_whole: bool) -> None:
         """Record how `tree` differs from the last known one, and who made it so."""
-        calls = self.running_calls()
         has_gap = os.path.exists(self._gap_file)
-        differences = Trees(self._database).compare(self.known_tree(), tree)
+        differences = list(Trees(self._database).compare(self.known_tree(), tree))
+        calls = self.running_calls() if differences else []
         for numbers, group in _by_author(differences, calls).items():
             row = (_new_id(), time.time(), json.dumps(numbers), has_gap, json.dumps(group))
             self._database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, 0, ?)", row)
@@ -79,7 +79,7 @@ class Timeline:
         if is_whole:
             # A restore holds the lock while it runs, so one that is found running was killed.
             oldest = time.time() - _LONGEST_CALL_SECONDS
-            self.give_up_on(call for call in calls if call.time < oldest or call.origin is not Origin.CALL)
+            self.give_up_on(self._calls("running AND (time < ? OR origin != ?)", oldest, Origin.CALL))
             if has_gap:
                 self._database.commit()
                 os.unlink(self._gap_file)
@@ -165,7 +165,7 @@ class Timeline:
         (listing,) = self._database.execute("SELECT tree FROM checkpoints WHERE id = ?", (checkpoint.id,)).fetchone()
         return root_entry(listing)
 
-    def _calls(self, condition: str, *values: str | int) -> list[RecordedCall]:
+    def _calls(self, condition: str, *values: str | float) -> list[RecordedCall]:
         calls = []
         for row in self._database.execute(f"SELECT * FROM calls WHERE {condition} ORDER BY number", values):
             number, _, when, origin, author, reach, running, exact, checkpoint, undoes = row
